@@ -1,0 +1,27 @@
+PYTHON ?= python3
+VENV ?= .venv
+BIN := $(abspath $(VENV))/bin
+LAYERS := graphs lenses verifiers core
+
+.PHONY: demo install test lint
+
+demo: install
+	$(BIN)/rebut demo
+
+install: $(VENV)/installed
+
+$(VENV)/installed: pyproject.toml constraints.txt
+	$(PYTHON) -m venv $(VENV)
+	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev]'
+	touch $@
+
+test: install
+	$(BIN)/python -m pytest --numprocesses auto --quiet
+
+# mypy and import-linter cannot follow the folder mapping, so they get the package as it is installed.
+lint: install
+	$(BIN)/ruff check .
+	$(BIN)/ruff format --check .
+	stage=$$(mktemp -d) && trap 'rm -rf "$$stage"' EXIT && \
+	cp -R orchestrator "$$stage/rebut" && cp -R $(LAYERS) "$$stage/rebut" && cp pyproject.toml "$$stage" && \
+	cd "$$stage" && $(BIN)/mypy --cache-dir $(CURDIR)/.mypy_cache -p rebut && $(BIN)/lint-imports --no-cache

@@ -1,0 +1,9 @@
+"""The failures that rebut expects. Each message names the cause and the cure, on one line."""
+
+
+class UsageError(ValueError):
+    """Bad usage, settings or input: nothing was reviewed."""
+
+
+class GapError(Exception):
+    """Part of a review could not run. It is reported as a gap, never as a pass or a refutation."""
