@@ -1,0 +1,121 @@
+"""The one finding schema, and the report that every door returns."""
+
+from typing import Literal, get_args
+
+from pydantic import BaseModel, ConfigDict, Field
+
+Severity = Literal["critical", "major", "minor"]
+State = Literal["confirmed", "escalated", "unverified", "dropped", "refuted"]
+Evidence = Literal["reproduced", "argued", "cited"]
+Outcome = Literal["clean", "needs_review", "defects", "incomplete"]
+
+
+def at_least(severity: Severity, floor: Severity) -> bool:
+    return get_args(Severity).index(severity) <= get_args(Severity).index(floor)
+
+
+class Citation(BaseModel):
+    file: str
+    line: int
+    quote: str
+
+
+class File(BaseModel):
+    path: str
+    content: str
+
+
+class Reproduction(BaseModel):
+    """A shell command, run from the repository's root after `files` are written. It fails while the defect stands."""
+
+    command: str
+    files: list[File] = []
+
+
+class Finding(BaseModel):
+    id: str
+    lens: str
+    title: str
+    severity: Severity
+    file: str
+    line: int
+    end_line: int
+    side: Literal["head", "base"] = "head"
+    """`base` when the quote is of removed lines, which `line` then counts in the old file."""
+    quote: str
+    scenario: str
+    fix: str = ""
+    state: State = "unverified"
+    evidence: Evidence | None = None
+    reason: str = ""
+    also_found_by: list[str] = []
+    other_scenarios: list[str] = []
+    """From the findings that were merged into this one."""
+    excerpt: dict[int, str] = {}
+    """The quoted lines and their neighbours, by line number."""
+    citations: list[Citation] = []
+    reproduction: Reproduction | None = None
+    output: str = ""
+    """What the reproduction printed when rebut ran it on the head."""
+    patch: str = ""
+    """Kept only when the reproduction passed with it."""
+
+    def rank(self) -> tuple[int, int, int, str, int]:
+        """Sorts the standing before the refuted, then the worst first, then the most widely seen."""
+        state, severity = get_args(State).index(self.state), get_args(Severity).index(self.severity)
+        return state, severity, -len(self.also_found_by), self.file, self.line
+
+
+class Coverage(BaseModel):
+    """How one lens or probe fared."""
+
+    lens: str
+    status: Literal["found", "clean", "failed", "skipped"]
+    reason: str = ""
+
+
+class FileCoverage(BaseModel):
+    """`skipped` has nothing to review (an image, a lock file); `unread` should have been read, and is a gap."""
+
+    file: str
+    status: Literal["read", "skipped", "unread"]
+    reason: str = ""
+
+
+class Usage(BaseModel):
+    calls: int = 0
+    input_tokens: int = 0
+    cached_tokens: int = 0
+    output_tokens: int = 0
+    seconds: float = 0.0
+    cost: float | None = None
+    """In US dollars; None when the model's price is unknown."""
+    cache_hits: int = 0
+    """Answers that came from rebut's own cache, with no call."""
+
+
+class Report(BaseModel):
+    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
+
+    schema_version: Literal[1] = Field(default=1, alias="schema")
+    outcome: Outcome
+    rightness: Literal["human_confirm_required"] = "human_confirm_required"
+    summary: str
+    target: str
+    base: str
+    head: str
+    """`base` and `head` are git tree ids."""
+    findings: list[Finding]
+    coverage: list[Coverage]
+    files: list[FileCoverage]
+    gaps: list[str]
+    """Everything that should have been checked and was not."""
+    usage: Usage
+
+    @property
+    def confirmed(self) -> list[Finding]:
+        return [finding for finding in self.findings if finding.state == "confirmed"]
+
+    @property
+    def exit_status(self) -> int:
+        return {"defects": 1, "incomplete": 3}.get(self.outcome, 0)

@@ -1,0 +1,149 @@
+"""Settings, resolved once: flags beat the environment, then the project's file, then the user's."""
+
+import difflib
+import os
+import tomllib
+from collections.abc import Callable, Mapping
+from pathlib import Path
+from typing import Annotated, Any, Literal
+
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+
+from rebut.core.errors import UsageError
+from rebut.core.paths import config_folder
+from rebut.core.schemas import Severity
+
+Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+ReadFile = Callable[[str], bytes | None]
+
+
+class Grants(BaseModel):
+    """What one project's tests may reach from the sandbox."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    env: Words = []
+    ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
+    sockets: list[Path] = []
+
+
+class Settings(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+    model: str | None = Field(default=None, min_length=1)
+    depth: Literal["quick", "full"] = "full"
+    lens: Words = []
+    max_findings: int | None = Field(default=None, ge=1, le=1000)
+    verifiers: int = Field(default=1, ge=1, le=9)
+    concurrency: int = Field(default=8, ge=1, le=1024)
+    fail_on: Severity = "major"
+    exclude: Words = []
+    no_cache: bool = False
+
+    max_calls: int | None = Field(default=None, ge=1)
+    max_tokens: int | None = Field(default=None, ge=1)
+    max_cost: float | None = Field(default=None, gt=0)
+    max_seconds: float | None = Field(default=None, gt=0)
+    call_seconds: float = Field(default=600, gt=0)
+    shard_tokens: int = Field(default=24_000, ge=1000)
+
+    python: str | None = None
+    setup: str | None = None
+    test_args: Words = []
+    test_seconds: float | None = Field(default=120, gt=0)
+
+    base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    api_key: SecretStr | None = None
+    api: Literal["auto", "chat", "responses"] = "auto"
+    no_sandbox: bool = False
+    grants: Grants = Grants()
+
+
+_NEVER_FROM_A_PROJECT = ("base_url", "api_key", "api", "no_sandbox", "grants", "projects")
+_BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
+_VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
+    f"REBUT_{name.upper()}": name
+    for name in Settings.model_fields
+    if name not in ("lens", "exclude", "test_args", "grants")
+}
+
+
+def load_settings(root: Path, flags: Mapping[str, object], read: ReadFile) -> Settings:
+    """`read` gives the project's files by name, from whichever revision the caller trusts."""
+    user, project = _user_settings(root), _project_settings(read)
+    for name in _BUDGETS:
+        if name in user and name in project:
+            project[name] = min(user[name], project[name])
+    environment: dict[str, Any] = {}
+    for variable, name in _VARIABLES.items():
+        if value := os.environ.get(variable, "").strip():
+            environment |= _checked({name: value}, variable)
+    given = _checked({name: value for name, value in flags.items() if value is not None}, "the options")
+    return Settings(**(user | project | environment | given))
+
+
+def user_settings_file() -> Path:
+    return config_folder() / "config.toml"
+
+
+def _user_settings(root: Path) -> dict[str, Any]:
+    file = user_settings_file()
+    if not file.is_file():
+        return {}
+    values = _parse(file.read_bytes(), str(file))
+    projects = values.pop("projects", {})
+    if not isinstance(projects, dict):
+        raise UsageError(f'projects in {file} must be tables, such as [projects."{root}"]')
+    for folder, grants in projects.items():
+        if Path(folder).expanduser().resolve() == root:
+            values["grants"] = grants
+    return _checked(values, str(file))
+
+
+def _project_settings(read: ReadFile) -> dict[str, Any]:
+    if (data := read("rebut.toml")) is not None:
+        source, values = "rebut.toml", _parse(data, "rebut.toml")
+        values = values.pop("tool", {}).get("rebut", {}) | values
+    elif b"rebut" in (data := read("pyproject.toml") or b""):
+        source = "[tool.rebut] of pyproject.toml"
+        values = _parse(data, "pyproject.toml").get("tool", {}).get("rebut", {})
+    else:
+        return {}
+    if not isinstance(values, dict):
+        raise UsageError(f"{source} must be a table of settings")
+    for name in values:
+        if _field_name(name) in _NEVER_FROM_A_PROJECT:
+            raise UsageError(
+                f"{name} cannot be set by a repository; move it from {source} to {user_settings_file()}"
+            )
+    return _checked(values, source)
+
+
+def _parse(data: bytes, source: str) -> dict[str, Any]:
+    try:
+        return tomllib.loads(data.decode("utf-8-sig"))
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{source} is not valid TOML in UTF-8 ({error}); correct the file") from None
+
+
+def _field_name(key: str) -> str:
+    return "lens" if key == "lenses" else key.replace("-", "_")
+
+
+def _checked(values: Mapping[str, object], source: str) -> dict[str, Any]:
+    try:
+        settings = Settings.model_validate({_field_name(key): value for key, value in values.items()})
+    except ValidationError as error:
+        problem = error.errors()[0]
+        name = ".".join(map(str, problem["loc"]))
+        if problem["type"] == "extra_forbidden":
+            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
+            cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(Settings.model_fields)}"
+            raise UsageError(f"unknown setting {name} in {source}; {cure}") from None
+        shown = "" if name == "api_key" else f" = {problem['input']!r}"
+        if source == "the options":
+            name = f"{name} (--{name.replace('_', '-')})" if "_" in name else name
+        raise UsageError(
+            f"{name}{shown} in {source}: {problem['msg'].replace('Input should', 'it must')}"
+        ) from None
+    return {name: getattr(settings, name) for name in settings.model_fields_set}

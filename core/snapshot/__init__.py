@@ -1,0 +1,81 @@
+"""A change, frozen as two git trees. The user's working tree, index and refs are only read."""
+
+from collections.abc import Iterator, Sequence
+from contextlib import closing, contextmanager
+from dataclasses import dataclass
+from functools import cached_property
+from pathlib import Path
+
+from rebut.core.errors import UsageError
+from rebut.core.git import Git
+from rebut.core.scratch import scratch_folder
+from rebut.core.snapshot import brief
+from rebut.core.snapshot.changes import Change, Hunk, examine, list_changes, under
+from rebut.core.snapshot.objects import Objects, Tree, UnreadableError
+from rebut.core.snapshot.target import Sides, Target, branch, commit_range, resolve
+
+__all__ = ["Change", "Hunk", "Snapshot", "Target", "Tree", "UnreadableError", "take_snapshot"]
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    root: Path
+    scratch: Path
+    """A temporary folder that lasts as long as the snapshot."""
+    label: str
+    base: Tree
+    head: Tree
+    changes: Sequence[Change]
+    """Only those under the target's paths; the trees are always whole."""
+    omitted: Sequence[Change]
+    """Untracked things that are in neither tree, such as a virtual environment that git does not ignore."""
+    brief: str
+
+    @cached_property
+    def by_path(self) -> dict[str, Change]:
+        return {change.path: change for change in self.changes}
+
+
+@contextmanager
+def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iterator[Snapshot]:
+    with scratch_folder() as scratch, closing(Objects(git, scratch)) as objects:
+        sides = resolve(objects, target)
+        changes = _changes(sides, target)
+        if not changes and not target.named:
+            sides, changes = _without_uncommitted_changes(objects, sides, target)
+        for path in target.paths:
+            known = (name for tree in (sides.head, sides.base) for name in tree.entries)
+            if not (git.root / path).exists() and not any(under(name, [path]) for name in known):
+                raise UsageError(
+                    f"no file or folder {path!r} in the repository; check the path (a ref goes after --base)"
+                )
+        omitted = [change for change in sides.omitted if under(change.path, target.paths or ["."])]
+        changes = examine(changes, sides.base, sides.head, exclude)
+        yield Snapshot(git.root, scratch, sides.label, sides.base, sides.head, changes, omitted, target.brief)
+
+
+def _changes(sides: Sides, target: Target) -> list[Change]:
+    paths = target.paths or ["."]
+    return [
+        c for c in list_changes(sides.base, sides.head) if under(c.path, paths) or under(c.old_path, paths)
+    ]
+
+
+def _without_uncommitted_changes(
+    objects: Objects, clean: Sides, target: Target
+) -> tuple[Sides, list[Change]]:
+    """The commits that the brief names, or else the branch, or else the files that the brief speaks of."""
+    if commits := brief.named_range(objects.git, target.brief):
+        sides = commit_range(objects, commits)
+        return sides, _changes(sides, target)
+    sides = branch(objects, clean)
+    changes = _changes(sides, target)
+    if not target.brief:
+        return (sides, changes) if changes else (clean, [])
+    files = [path for path in clean.head.entries if under(path, target.paths)]
+    files = files or brief.named_files(clean.head, target.brief)
+    if changes and (not files or any(change.path in files for change in changes)):
+        return sides, changes
+    files = files or brief.likely_files(clean.head, target.brief)
+    standing = Sides("the files that the brief speaks of", clean.head, clean.head)
+    return standing, [Change(path, path, "unchanged") for path in files]

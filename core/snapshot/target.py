@@ -1,0 +1,150 @@
+"""Turns what the user named into the two sides of a change."""
+
+import codecs
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import dataclass
+from typing import NamedTuple
+
+from rebut.core.errors import UsageError
+from rebut.core.git import Git, GitError
+from rebut.core.snapshot.changes import Change
+from rebut.core.snapshot.objects import Objects, Tree
+from rebut.core.snapshot.worktree import staged_tree, working_tree
+
+MAX_PATCH_BYTES = 100_000_000
+_MAIN_BRANCHES = (
+    "origin/HEAD",
+    "origin/main",
+    "origin/master",
+    "main",
+    "master",
+    "trunk",
+    "develop",
+    "@{upstream}",
+)
+
+
+@dataclass(frozen=True)
+class Target:
+    paths: Sequence[str] = ()
+    """Relative to the repository's root."""
+    base: str | None = None
+    staged: bool = False
+    range: str | None = None
+    diff: bytes | None = None
+    brief: str = ""
+
+    def __post_init__(self) -> None:
+        if len(self.named) > 1:
+            raise UsageError(f"{' and '.join(self.named)} each name a change; give one of them")
+
+    @property
+    def named(self) -> list[str]:
+        given = {
+            "--base": self.base,
+            "--staged": self.staged or None,
+            "--range": self.range,
+            "--diff": self.diff,
+        }
+        return [flag for flag, value in given.items() if value is not None]
+
+
+class Sides(NamedTuple):
+    label: str
+    base: Tree
+    head: Tree
+    omitted: Sequence[Change] = ()
+
+
+def resolve(objects: Objects, target: Target) -> Sides:
+    git = objects.git
+    if target.range is not None:
+        return commit_range(objects, target.range)
+    tip = objects.tree(git.commit("HEAD"))
+    if target.staged:
+        return Sides("staged changes", tip, staged_tree(objects))
+    work, omitted = working_tree(objects)
+    if target.diff is not None:
+        return _patch(target.diff, work, tip)
+    if target.base is not None:
+        return Sides(
+            f"changes since {target.base}", objects.tree(_merge_base(git, target.base, "HEAD")), work, omitted
+        )
+    return Sides("uncommitted changes", tip, work, omitted)
+
+
+def branch(objects: Objects, uncommitted: Sides) -> Sides:
+    """The branch since it left the main line; on no branch, `uncommitted` as it is."""
+    git = objects.git
+    main = next(filter(git.commit, _MAIN_BRANCHES), None) if git.commit("HEAD") else None
+    if main is None:
+        return uncommitted
+    base = objects.tree(_merge_base(git, main, "HEAD"))
+    return uncommitted._replace(label=f"changes since {main}", base=base)
+
+
+def commit_range(objects: Objects, text: str) -> Sides:
+    git = objects.git
+    start, dots, end = text.replace("...", "..").partition("..")
+    if not dots:
+        raise UsageError(
+            f"{text!r} is not a range; write it as A..B, such as {text or 'HEAD'}~1..{text or 'HEAD'}"
+        )
+    start, end = start or "HEAD", end or "HEAD"
+    base, head = _merge_base(git, start, end), _commit(git, end)
+    if base == head != _commit(git, start):
+        raise UsageError(
+            f"{end} comes before {start}, so {text} holds no commit; did you mean {end}..{start}?"
+        )
+    return Sides(text, objects.tree(base), objects.tree(head))
+
+
+def _merge_base(git: Git, ref: str, tip: str) -> str:
+    """Never falls back on comparing tips, which would blame the change for other people's commits."""
+    if base := git.text("merge-base", _commit(git, ref), _commit(git, tip), ok=(0, 1)):
+        return base
+    raise UsageError(
+        f"{ref} and {tip} have no merge base; {_shallow_cure(git) or 'name a ref that shares history'}"
+    )
+
+
+def _commit(git: Git, ref: str) -> str:
+    if commit := git.commit(ref):
+        return commit
+    cure = _shallow_cure(git) or "name a branch, tag or commit that exists here, or fetch it first"
+    raise UsageError(f"unknown ref {ref!r}; {cure}")
+
+
+def _shallow_cure(git: Git) -> str:
+    if git.text("rev-parse", "--is-shallow-repository") != "true":
+        return ""
+    return (
+        "history is missing from this shallow clone: deepen it with `git fetch --unshallow --tags` "
+        "(with actions/checkout, set `fetch-depth: 0`)"
+    )
+
+
+def _patch(patch: bytes, work: Tree, tip: Tree) -> Sides:
+    if len(patch) > MAX_PATCH_BYTES:
+        raise UsageError(
+            f"the diff is larger than the limit of {MAX_PATCH_BYTES:,} bytes; review it in parts"
+        )
+    patch = patch.removeprefix(codecs.BOM_UTF8)
+    if not patch.strip():
+        return Sides("the diff", work, work)
+    # git never ends a header with CRLF: an editor did, and then to every line.
+    if patch.count(b"\n") == patch.count(b"\r\n"):
+        patch = patch.replace(b"\r\n", b"\n")
+    patch = patch if patch.endswith(b"\n") else patch + b"\n"
+    with suppress(GitError):
+        return Sides("the diff", work.patched(patch, "--reverse"), work)
+    with suppress(GitError):
+        return Sides("the diff", work, work.patched(patch))
+    try:
+        return Sides("the diff", tip, tip.patched(patch))
+    except GitError as error:
+        raise UsageError(
+            f"the diff fits neither the working tree nor HEAD ({error}); "
+            "give a unified diff in UTF-8, and check out the commit that it was made from"
+        ) from None

@@ -1,0 +1,60 @@
+"""Freezes the user's index or working tree as a tree, without writing to either."""
+
+import os
+import re
+from pathlib import Path
+
+from rebut.core.errors import UsageError
+from rebut.core.git import file_name
+from rebut.core.snapshot.changes import Change
+from rebut.core.snapshot.objects import Objects, Tree
+
+MAX_UNTRACKED_BYTES = 50_000_000
+_TOOL_OUTPUT = re.compile(
+    r"(.*?/)??(node_modules|__pycache__|\.(pytest|mypy|ruff)_cache|[^/]+\.egg-info)/", re.DOTALL
+)
+
+
+def staged_tree(objects: Objects) -> Tree:
+    # `git commit -a` and `git commit PATH` hand their hooks a temporary index.
+    index, given = objects.git.path("index"), Path(os.environ.get("GIT_INDEX_FILE", "")).absolute()
+    with objects.index(given if given.is_file() and given.parent.samefile(index.parent) else index) as git:
+        if git.run("ls-files", "--unmerged"):
+            raise UsageError(
+                "the index has unresolved conflicts; resolve and stage them, or leave out --staged"
+            )
+        return Tree(objects, git.text("write-tree"))
+
+
+def working_tree(objects: Objects) -> tuple[Tree, list[Change]]:
+    """The tree, with untracked files and without ignored ones, and the untracked things that it leaves out."""
+    with objects.index(objects.git.path("index")) as git:
+        edited = git.fields("ls-files", "-z", "--modified", "--deleted")
+        untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        environments = tuple(
+            name.removesuffix(b"pyvenv.cfg") for name in untracked if name.endswith(b"/pyvenv.cfg")
+        )
+        omitted = {name: _omission(git.root, name, environments) for name in untracked}
+        names = [*edited, *(name for name in untracked if not omitted[name])]
+        git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=b"\0".join(names))
+        return Tree(objects, git.text("write-tree")), list(dict.fromkeys(filter(None, omitted.values())))
+
+
+def _omission(root: Path, name: bytes, environments: tuple[bytes, ...]) -> Change | None:
+    path, file = file_name(name), root / os.fsdecode(name)
+    is_gap = False
+    if name.startswith(environments):
+        path, reason = file_name(next(filter(name.startswith, environments))), "virtual environment"
+    elif folder := _TOOL_OUTPUT.match(path):
+        path, reason = folder[0], "installed or cached by a tool"
+    elif path.endswith("/"):
+        reason = "nested repository"
+    elif file.is_symlink():
+        return None
+    elif not os.access(file, os.R_OK):
+        reason, is_gap = "no permission to read it", True
+    elif file.stat().st_size > MAX_UNTRACKED_BYTES:
+        reason, is_gap = f"untracked, and larger than the limit of {MAX_UNTRACKED_BYTES:,} bytes", True
+    else:
+        return None
+    return Change(path, path, "added", left_out=reason, is_gap=is_gap)

@@ -1,0 +1,21 @@
+"""What a probe is: a lens that needs no model, because it runs the project's tests."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from rebut.core.bench import Bench
+from rebut.core.schemas import Finding
+
+
+@dataclass(frozen=True)
+class ProbeResult:
+    findings: list[Finding]
+    note: str = ""
+    """What ran and what was left out, for the report's coverage."""
+    gap: str = ""
+    """What applied and could not run, with the cure. It makes the probe `failed`; findings still stand."""
+    skipped: bool = False
+    """The probe does not apply to this change; `note` says why."""
+
+
+Probe = Callable[[Bench], Awaitable[ProbeResult]]
