@@ -1,0 +1,137 @@
+"""Starts the launcher, which isolates and supervises the command, and reads its report."""
+
+import asyncio
+import functools
+import marshal
+import os
+import shutil
+import socket
+import subprocess
+import sys
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+
+from rebut.core.errors import GapError
+from rebut.core.sandbox import seatbelt
+from rebut.core.sandbox.policy import Policy, Result, layout, links
+
+BACKENDS = {"linux": ("namespaces", "landlock"), "darwin": ("seatbelt",)}
+CURE = (
+    "use Linux with user namespaces or Landlock (6.2 or later), or macOS; "
+    "on a machine that is already isolated, pass --no-sandbox"
+)
+# Imported, not run as a script, so that its bytecode is cached.
+BOOT = "import sys; sys.path.append(sys.argv[1]); from launcher.supervisor import main; main()"
+PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
+
+
+async def run(command: Sequence[str], policy: Policy, *, cwd: Path, seconds: float | None) -> Result:
+    """A failing or missing command is a Result. Raises GapError when there is no sandbox to be had."""
+
+    def launch() -> Result:
+        return _launch("waived" if policy.waived else backend(), command, policy, cwd, seconds, lifeline)
+
+    lifeline = socket.socketpair()
+    # Leaving the pool waits for the launcher, so not even a second cancellation leaves a process behind.
+    with lifeline[0], lifeline[1], ThreadPoolExecutor(1) as pool:
+        try:
+            return await asyncio.get_running_loop().run_in_executor(pool, launch)
+        finally:
+            lifeline[0].shutdown(socket.SHUT_WR)
+
+
+@functools.cache
+def backend() -> str:
+    """The strongest back end that works here: "namespaces", "landlock" or "seatbelt"."""
+    causes = []
+    for name in BACKENDS.get(sys.platform, ()):
+        lifeline = socket.socketpair()
+        with lifeline[0], lifeline[1], tempfile.TemporaryDirectory(prefix="rebut-") as folder:
+            root = Path(folder)
+            try:
+                trial = _launch(name, ["/bin/sh", "-c", ":"], Policy(root), root, 60, lifeline)
+            except _LaunchError as error:
+                causes.append(error.cause)
+                continue
+        if trial.status == 0:
+            return name
+        causes.append(f"{name}: a trial command ended with status {trial.status} {trial.output!r}")
+    raise _LaunchError("; ".join(causes) or f"{sys.platform} has none")
+
+
+class _LaunchError(GapError):
+    def __init__(self, cause: str) -> None:
+        super().__init__(f"no sandbox could be started ({cause}): {CURE}")
+        self.cause = cause
+
+
+def _launch(
+    mode: str,
+    command: Sequence[str],
+    policy: Policy,
+    cwd: Path,
+    seconds: float | None,
+    lifeline: tuple[socket.socket, socket.socket],
+) -> Result:
+    """The launcher ends the run as soon as the lifeline closes, be it by cancellation or by our death."""
+    try:
+        scratch = Path(tempfile.mkdtemp(prefix=".", dir=policy.root.resolve()))
+    except OSError as error:
+        raise GapError(f"cannot write in {policy.root} ({error.strerror}): make room there") from error
+    try:
+        request = marshal.dumps(_request(mode, command, policy, cwd, seconds, scratch))
+        with subprocess.Popen(
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOT, Path(__file__).parent],
+            stdin=lifeline[1],
+            stdout=subprocess.PIPE,
+            stderr=subprocess.PIPE,
+            cwd="/",
+            env={name: os.environ[name] for name in ["LD_LIBRARY_PATH"] if name in os.environ},
+            start_new_session=True,
+        ) as launcher:
+            lifeline[1].close()
+            with suppress(BrokenPipeError):  # Cancelled already, or the launcher says why below.
+                lifeline[0].sendall(request)
+            report, complaint = launcher.communicate()
+    finally:
+        shutil.rmtree(scratch, ignore_errors=True)
+    if complaint or not report:
+        lines = complaint.decode(errors="replace").splitlines()
+        raise _LaunchError(f"{mode}: {lines[-1] if lines else 'the launcher was killed'}")
+    status, output, stopped, elapsed = marshal.loads(report)
+    return Result(status, output.decode(errors="replace"), stopped, elapsed)
+
+
+def _request(
+    mode: str, command: Sequence[str], policy: Policy, cwd: Path, seconds: float | None, scratch: Path
+) -> dict[str, object]:
+    for name in ("home", "tmp"):
+        (scratch / name).mkdir()
+    env = {
+        "PATH": PATH,
+        "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
+        "HOME": str(scratch / "home"),
+        "TMPDIR": str(scratch / "tmp"),
+        **policy.env,
+    }
+    if mode == "seatbelt":
+        command, env = seatbelt.wrap(command, env, policy), {}
+    return {
+        "mode": mode,
+        "command": [os.fsencode(word) for word in command],
+        "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
+        "cwd": str(cwd.absolute()),
+        "root": str(policy.root.resolve()),
+        "scratch": str(scratch),
+        "layout": layout(policy),
+        "links": links(policy),
+        "ports": sorted(set(policy.ports)),
+        "sockets": [str(path.resolve()) for path in policy.sockets],
+        "seconds": seconds,
+        "memory": policy.memory,
+        "disk": policy.disk,
+        "output": policy.output,
+    }
