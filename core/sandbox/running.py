@@ -9,9 +9,9 @@ import socket
 import subprocess
 import sys
 import tempfile
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from rebut.core.errors import GapError
@@ -25,6 +25,7 @@ CURE = (
 )
 # Imported, not run as a script, so that its bytecode is cached.
 BOOT = "import sys; sys.path.append(sys.argv[1]); from launcher.supervisor import main; main()"
+LANG = "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8"
 PATH = "/usr/local/bin:/opt/homebrew/bin:/usr/bin:/bin:/usr/local/sbin:/usr/sbin:/sbin"
 
 
@@ -77,12 +78,10 @@ def _launch(
     lifeline: tuple[socket.socket, socket.socket],
 ) -> Result:
     """The launcher ends the run as soon as the lifeline closes, be it by cancellation or by our death."""
-    try:
-        scratch = Path(tempfile.mkdtemp(prefix=".", dir=policy.root.resolve()))
-    except OSError as error:
-        raise GapError(f"cannot write in {policy.root} ({error.strerror}): make room there") from error
-    try:
-        request = marshal.dumps(_request(mode, command, policy, cwd, seconds, scratch))
+    with _fresh(policy.root) as home, _fresh(policy.root) as temporary, _fresh(policy.root) as shared_memory:
+        env = {"PATH": PATH, "LANG": LANG, "HOME": home, "TMPDIR": temporary, **policy.env}
+        details = {"cwd": str(cwd.absolute()), "seconds": seconds, "shared_memory": shared_memory}
+        request = marshal.dumps(_request(mode, command, env, policy) | details)
         with subprocess.Popen(
             [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOT, Path(__file__).parent],
             stdin=lifeline[1],
@@ -96,8 +95,6 @@ def _launch(
             with suppress(BrokenPipeError):  # Cancelled already, or the launcher says why below.
                 lifeline[0].sendall(request)
             report, complaint = launcher.communicate()
-    finally:
-        shutil.rmtree(scratch, ignore_errors=True)
     if complaint or not report:
         lines = complaint.decode(errors="replace").splitlines()
         raise _LaunchError(f"{mode}: {lines[-1] if lines else 'the launcher was killed'}")
@@ -105,32 +102,32 @@ def _launch(
     return Result(status, output.decode(errors="replace"), stopped, elapsed)
 
 
-def _request(
-    mode: str, command: Sequence[str], policy: Policy, cwd: Path, seconds: float | None, scratch: Path
-) -> dict[str, object]:
-    for name in ("home", "tmp"):
-        (scratch / name).mkdir()
-    env = {
-        "PATH": PATH,
-        "LANG": "en_US.UTF-8" if sys.platform == "darwin" else "C.UTF-8",
-        "HOME": str(scratch / "home"),
-        "TMPDIR": str(scratch / "tmp"),
-        **policy.env,
-    }
+@contextmanager
+def _fresh(root: Path) -> Iterator[str]:
+    """The name is short because the path of a Unix socket has only about 100 bytes."""
+    try:
+        folder = tempfile.mkdtemp(prefix=".", dir=root.resolve())
+    except OSError as error:
+        raise GapError(f"cannot write in {root} ({error.strerror}): make room there") from error
+    try:
+        yield folder
+    finally:
+        with suppress(RecursionError):  # What stays goes with the root.
+            shutil.rmtree(folder, ignore_errors=True)
+
+
+def _request(mode: str, command: Sequence[str], env: dict[str, str], policy: Policy) -> dict[str, object]:
     if mode == "seatbelt":
         command, env = seatbelt.wrap(command, env, policy), {}
     return {
         "mode": mode,
         "command": [os.fsencode(word) for word in command],
         "env": {os.fsencode(name): os.fsencode(value) for name, value in env.items()},
-        "cwd": str(cwd.absolute()),
         "root": str(policy.root.resolve()),
-        "scratch": str(scratch),
         "layout": layout(policy),
         "links": links(policy),
         "ports": sorted(set(policy.ports)),
         "sockets": [str(path.resolve()) for path in policy.sockets],
-        "seconds": seconds,
         "memory": policy.memory,
         "disk": policy.disk,
         "output": policy.output,

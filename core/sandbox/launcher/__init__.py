@@ -3,6 +3,8 @@
 It imports nothing from rebut, and none of the slow modules (pathlib, typing, socket, signal, re, contextlib).
 """
 
+DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"]
+
 
 class Request:
     """What rebut asks for; `running.py` fills it in."""
@@ -12,7 +14,7 @@ class Request:
     env: dict[bytes, bytes]
     cwd: str
     root: str
-    scratch: str
+    shared_memory: str
     layout: list[tuple[str, str]]
     links: dict[str, str]
     ports: list[int]

@@ -8,9 +8,9 @@ import struct
 libc = ctypes.CDLL(None, use_errno=True)
 libc.syscall.restype = ctypes.c_long
 
-AT_FDCWD = -100
+AT_FDCWD, AT_EMPTY_PATH = -100, 0x1000
 SIGKILL = 9
-PR_SET_PDEATHSIG, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 36, 38
+PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 ARM = os.uname().machine == "aarch64"
 
 # name=x86_64,aarch64. One number holds for both; "-" marks a call that aarch64 never had.
@@ -49,7 +49,8 @@ def call(name: str, *arguments: object) -> int:
     ]
     result: int = libc.syscall(*words)
     if result < 0:
-        raise OSError(ctypes.get_errno(), f"{name}: {os.strerror(ctypes.get_errno())}")
+        subject = " ".join([name, *(value for value in arguments if isinstance(value, str))])
+        raise OSError(ctypes.get_errno(), f"{subject}: {os.strerror(ctypes.get_errno())}")
     return result
 
 

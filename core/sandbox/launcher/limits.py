@@ -10,6 +10,7 @@ from .processes import Process, descendants, share_of_memory
 
 KEPT = 4 << 20
 TICK = 0.05
+MOST_PROCESSES = 2048  # Each costs kernel memory that no resident size shows.
 
 
 class Output:
@@ -46,6 +47,8 @@ class Meter:
         while True:
             started = time.thread_time()
             processes = descendants()
+            if len(processes) > MOST_PROCESSES:
+                return
             if sum(process.resident for process in processes) > limit < sum(map(share_of_memory, processes)):
                 return
             _rest(started)

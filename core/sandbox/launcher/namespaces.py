@@ -5,15 +5,14 @@ import _socket
 import os
 import struct
 
-from . import Request, within
-from .kernel import AT_FDCWD, PR_SET_PDEATHSIG, SIGKILL, call, read, write
+from . import DEVICES, Request, within
+from .kernel import AT_EMPTY_PATH, AT_FDCWD, PR_SET_PDEATHSIG, SIGKILL, call, read, write
 from .processes import wait_for
 
 NEW_USER, NEW_MOUNT, NEW_NET, NEW_PID, NEW_IPC = 0x10000000, 0x20000, 0x40000000, 0x20000000, 0x8000000
 READ_ONLY, NO_SUID, NO_DEV, NO_EXEC, MS_REC, MS_PRIVATE = 1, 2, 4, 8, 0x4000, 0x40000
-AT_EMPTY_PATH, AT_RECURSIVE, OPEN_TREE_CLONE, MOVE_MOUNT_F_EMPTY_PATH, MNT_DETACH = 0x1000, 0x8000, 1, 4, 2
+AT_RECURSIVE, OPEN_TREE_CLONE, MOVE_MOUNT_F_EMPTY_PATH, MNT_DETACH = 0x8000, 1, 4, 2
 SIOCSIFFLAGS, IFF_UP = 0x8914, 1
-DEVICES = ["/dev/null", "/dev/zero", "/dev/full", "/dev/random", "/dev/urandom", "/dev/tty"]
 DEVICE_LINKS = {
     "/dev/ptmx": "pts/ptmx",
     "/dev/fd": "/proc/self/fd",

@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """Starts the command, stays outside its sandbox to watch it, and ends all that it started.
 
 stdin brings the request, and the run ends when it closes. stdout takes the report, and stderr any reason why
@@ -9,14 +8,14 @@ import _socket
 import _thread
 import marshal
 import os
-import resource
 import select
 import struct
 import sys
 import time
 
-from . import Request, landlock, namespaces
-from .kernel import PR_SET_CHILD_SUBREAPER, PR_SET_PDEATHSIG, SIGKILL, call, drop_privileges, libc
+from . import Request
+from .isolation import SIGXFSZ, execute, isolate
+from .kernel import PR_SET_CHILD_SUBREAPER, call, drop_privileges
 from .limits import TICK, Meter, Output
 from .processes import LINUX, end_all, kill, wait_for
 
@@ -24,31 +23,21 @@ TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Callable
 
-SIGINT, SIGPIPE, SIGXFSZ = 2, 13, 25
+    from .broker import Broker
 
 
 def main() -> None:
     request = Request()
     vars(request).update(marshal.load(sys.stdin.buffer))
-    if LINUX:
-        call("prctl", PR_SET_CHILD_SUBREAPER, 1)
-    meter, output = Meter(request), Output(request.output)
-    printed, printing = os.pipe()
-    ours, theirs = _socket.socketpair()
+    meter, output, broker = Meter(request), Output(request.output), _broker(request)
     started = time.monotonic()
-    if not (child := os.fork()):
-        try:
-            _isolate(request, theirs)
-            _execute(request, printing)
-        except Exception as error:
-            print(error, file=sys.stderr, flush=True)
-        os._exit(1)
-    os.close(printing)
-    theirs.close()
+    child, printed, handover = _start(request)
     try:
-        _serve(request, ours, meter)
+        _serve(request, handover, meter, broker)
         status, stopped = _watch(request, child, printed, output, meter)
     finally:
+        if broker:
+            broker.closing = True
         end_all(child)
     while (
         output.total <= request.output and select.select([printed], [], [], 0)[0] and _drain(printed, output)
@@ -63,62 +52,46 @@ def main() -> None:
     os._exit(0)
 
 
-def _isolate(request: Request, supervisor: _socket.socket) -> None:
-    os.setsid()
+def _broker(request: Request) -> "Broker | None":
+    if request.mode != "landlock":
+        return None
+    from .broker import Broker
+
+    drop_privileges()  # It acts for the command, so it may do no more than the command's user.
+    return Broker(request)
+
+
+def _start(request: Request) -> tuple[int, int, _socket.socket]:
+    """Gives the child, its output, and the socket on which it hands descriptors over."""
     if LINUX:
-        call("prctl", PR_SET_PDEATHSIG, SIGKILL)
-    if request.mode == "namespaces":
-        namespaces.enter(request)
-        _hand_over(supervisor, os.open("/", os.O_PATH))
-        for port in request.ports:
-            from . import relay
-
-            _hand_over(supervisor, relay.listen(port))
-        drop_privileges()
-        libc.signal(SIGINT, None)  # The first process of a namespace ignores signals that it does not handle.
-        namespaces.continue_in_child()
-        os.setsid()
-        if landlock.available():
-            writable = [request.root, "/dev", *namespaces.PRIVATE]
-            landlock.restrict([("/", "read"), *((path, "write") for path in writable)])
-    elif request.mode == "landlock":
-        raise OSError("not available")
+        call("prctl", PR_SET_CHILD_SUBREAPER, 1)
+    printed, printing = os.pipe()
+    ours, theirs = _socket.socketpair()
+    if not (child := os.fork()):
+        try:
+            isolate(request, theirs)
+            execute(request, printing)
+        except Exception as error:
+            print(error, file=sys.stderr, flush=True)
+        os._exit(1)
+    os.close(printing)
+    theirs.close()
+    return child, printed, ours
 
 
-def _hand_over(supervisor: _socket.socket, descriptor: int) -> None:
-    supervisor.sendmsg([b"."], [(_socket.SOL_SOCKET, _socket.SCM_RIGHTS, struct.pack("i", descriptor))])
-
-
-def _execute(request: Request, printing: int) -> None:
-    """Nothing that the change under review controls is used before this point."""
-    for kind, most in ((resource.RLIMIT_CORE, 0), (resource.RLIMIT_FSIZE, request.disk + 1)):
-        if (hard := resource.getrlimit(kind)[1]) == resource.RLIM_INFINITY or most < hard:
-            resource.setrlimit(kind, (most, most))
-    for number in (SIGINT, SIGPIPE, SIGXFSZ):  # Python ignores some, and exec would pass that on.
-        libc.signal(number, None)
-    os.dup2(os.open(os.devnull, os.O_RDONLY), 0)
-    os.dup2(printing, 1)
-    os.dup2(printing, 2)
-    subject = request.cwd
-    try:
-        os.chdir(request.cwd)
-        subject = os.fsdecode(request.command[0])
-        os.execvpe(request.command[0], request.command, request.env)
-    except (OSError, ValueError) as error:
-        print(f"{subject}: {getattr(error, 'strerror', error)}", file=sys.stderr, flush=True)
-        os._exit(127 if isinstance(error, FileNotFoundError) else 126)
-
-
-def _serve(request: Request, child: _socket.socket, meter: Meter) -> None:
+def _serve(request: Request, child: _socket.socket, meter: Meter, broker: "Broker | None") -> None:
     """Takes up what the child hands over, until it starts the command."""
-    while ancillary := child.recvmsg(1, _socket.CMSG_SPACE(4))[1]:
-        (descriptor,) = struct.unpack("i", ancillary[0][2])
-        if os.path.isdir(descriptor):
+    while (message := child.recvmsg(1, _socket.CMSG_SPACE(4)))[0]:
+        kind, [(_, _, payload)], _, _ = message
+        (descriptor,) = struct.unpack("i", payload)
+        if kind == b"f":
             meter.private = descriptor
-        else:
+        elif kind == b"p":
             from . import relay
 
             _thread.start_new_thread(relay.serve, (descriptor,))
+        elif broker:
+            _thread.start_new_thread(broker.serve, (descriptor,))
 
 
 def _watch(request: Request, child: int, printed: int, output: Output, meter: Meter) -> tuple[int, str]:
