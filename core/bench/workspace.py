@@ -1,0 +1,153 @@
+"""One throw-away copy of a tree, and the commands that run in it."""
+
+import asyncio
+import json
+import os
+import re
+import tempfile
+from collections.abc import Collection, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, replace
+from pathlib import Path
+from typing import Any
+
+from rebut.core import sandbox
+from rebut.core.bench import overlay
+from rebut.core.bench.copying import inside
+from rebut.core.bench.environment import Environment
+from rebut.core.errors import GapError
+from rebut.core.sandbox.running import PATH
+from rebut.core.settings import Settings
+
+MAX_JOURNAL_BYTES = 200_000_000
+_SHELL = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
+_SHORTEST_SECRET = 4
+_URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
+
+
+@dataclass(frozen=True)
+class Run:
+    status: int
+    output: str
+    stopped: str | None
+    """The limit that ended the run: time, memory, disk or output."""
+    seconds: float
+    executed: Mapping[str, set[int]]
+    """The lines that ran, for each traced file."""
+    journal: Sequence[Mapping[str, Any]] = ()
+    """What the injected code noted, in order. The project's code can write here too."""
+
+    @property
+    def ending(self) -> str:
+        return f"passed its limit of {self.stopped}" if self.stopped else f"ended with status {self.status}"
+
+    @property
+    def last_words(self) -> str:
+        return " ".join(" ".join(self.output.strip().splitlines()[-3:]).split())[-400:] or "no output"
+
+
+class Workspace:
+    def __init__(self, folder: Path, environment: Environment, settings: Settings) -> None:
+        self.folder = folder
+        self.tools = folder / "env"
+        """Read-only in the sandbox, so rebut can go on writing there after the project's code has run."""
+        self._writable = folder / "w"
+        self.path = self._writable / (environment.checkouts[0].name or "copy")
+        self._environment, self._settings = environment, settings
+        self._turn = asyncio.Lock()
+
+    def write(self, path: str, content: str) -> None:
+        """Raises ValueError for a path that leaves the copy, or cannot be a file."""
+        try:
+            target = inside(self.path, path)
+            if target is None or (target.exists() and not target.is_file()):
+                raise ValueError(f"{path!r} is not a file inside the project; give a relative path")
+            target.parent.mkdir(parents=True, exist_ok=True)
+            target.unlink(missing_ok=True)
+            target.write_bytes(content.encode(errors="replace"))
+            if content.startswith("#!"):
+                target.chmod(0o755)
+            # Bytecode is trusted while the source keeps its size and its second.
+            for compiled in target.parent.glob("__pycache__/*.pyc"):
+                if compiled.name.startswith(f"{target.stem}.") and compiled == compiled.resolve():
+                    compiled.unlink()
+        except OSError as error:
+            raise ValueError(f"cannot write {path!r} ({error.strerror}); give another path") from None
+
+    async def shell(
+        self, command: str, *, seconds: float | None, trace: Collection[str] = (), orders: object = None
+    ) -> Run:
+        """Runs `command` from the copy's root. `orders` is a literal for the injected code to read.
+
+        Raises GapError when Python loaded the project's code from outside the copy.
+        """
+        async with self._turn:
+            # Read back through this descriptor, whatever the command leaves under the file's name.
+            descriptor, name = tempfile.mkstemp(prefix="journal-", dir=self._writable)
+            with os.fdopen(descriptor, "rb") as file:
+                overlay.plan_run(self.tools, name, trace, orders)
+                result = await sandbox.run(
+                    [_SHELL, "-c", command], self._policy(), cwd=self.path, seconds=seconds
+                )
+                journal = await asyncio.to_thread(lambda: list(_events(file.read(MAX_JOURNAL_BYTES))))
+        executed: dict[str, set[int]] = {path: set() for path in trace}
+        for event in journal:
+            if stray := event.get("stray"):
+                raise GapError(
+                    f"{self.clean(str(stray))[:200]} was loaded from outside the copy, so the change was not "
+                    "what ran; install the project editable (pip install -e)"
+                )
+            if isinstance(line := event.get("line"), int) and str(event.get("ran")) in executed:
+                executed[event["ran"]].add(line)
+        output = self.clean(result.output)
+        return Run(result.status, output, result.stopped, result.seconds, executed, journal)
+
+    def clean(self, text: str) -> str:
+        """Without granted values, and without the paths that differ from run to run."""
+        text = mask(text, self._settings).replace(f"{self.path}/", "").replace(str(self.path), ".")
+        text = re.sub(rf"{re.escape(str(self._writable))}(/\.\w+)?", "$TMPDIR", text)
+        text = text.replace(f"{self.tools}/bin/", "").replace(str(self.tools), "$VIRTUAL_ENV")
+        for site in self._environment.interpreter.sites:
+            text = text.replace(str(site), site.name)
+        return text
+
+    def _policy(self) -> sandbox.Policy:
+        grants, environment = self._settings.grants, self._environment
+        policy = environment.interpreter.policy(self._writable, environment.checkouts, self._settings)
+        return replace(
+            policy,
+            readable=(*policy.readable, *environment.installs.dependencies, self.tools),
+            env={
+                # One order of sets and dicts on every side, or a test could differ by chance.
+                "PYTHONHASHSEED": "0",
+                "PYTHONUNBUFFERED": "1",
+                **_granted(self._settings),
+                "PATH": f"{self.tools}/bin:{PATH}",
+                "VIRTUAL_ENV": str(self.tools),
+            },
+            ports=tuple(grants.ports),
+            sockets=tuple(path.expanduser() for path in grants.sockets),
+        )
+
+
+def mask(text: str, settings: Settings) -> str:
+    """Puts its name in place of each granted variable's value, and of the password in one that is a URL."""
+    secrets = {
+        secret: f"${name}"
+        for name, value in _granted(settings).items()
+        for secret in (value, repr(value)[1:-1], *_URL_PASSWORD.findall(value))
+        if len(secret) >= _SHORTEST_SECRET
+    }
+    pattern = "|".join(map(re.escape, sorted(secrets, key=len, reverse=True)))
+    return re.sub(pattern, lambda match: secrets[match[0]], text) if secrets else text
+
+
+def _granted(settings: Settings) -> dict[str, str]:
+    return {name: os.environ[name] for name in settings.grants.env if name in os.environ}
+
+
+def _events(data: bytes) -> Iterator[dict[str, Any]]:
+    for line in data.splitlines():
+        with suppress(ValueError, RecursionError):
+            if isinstance(event := json.loads(line), dict):
+                yield event
