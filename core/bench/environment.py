@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from rebut.core.bench.installs import Installs, read_installs
 from rebut.core.bench.interpreter import Interpreter
-from rebut.core.bench.layout import needed_runner
+from rebut.core.bench.layout import needed_runner, suite_files
 from rebut.core.errors import GapError
 from rebut.core.git import Git, GitError
 from rebut.core.settings import Settings
@@ -84,7 +84,9 @@ async def _ambient(snapshot: Snapshot, checkouts: Sequence[Path], settings: Sett
         yield _first(list(_on_path("python3", snapshot, checkouts)), checkouts)
         yield Interpreter.at(Path(sys.executable))
 
-    runner = await asyncio.to_thread(needed_runner, snapshot.head)
+    runner = await asyncio.to_thread(
+        lambda: needed_runner(snapshot.head, PurePosixPath(), suite_files(snapshot.head))
+    )
     remaining, examined = filter(None, candidates()), []
     while candidate := await asyncio.to_thread(lambda: next(remaining, None)):
         examined.append(await candidate.examined(snapshot.scratch, checkouts, settings))

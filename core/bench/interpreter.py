@@ -17,7 +17,7 @@ _PRIVATE = ("pip.conf", ".condarc", ".env", "bin/*activate*", "conda-meta/state"
 _QUESTION = """
 import json, os, site
 sites = [site.getusersitepackages()] if site.ENABLE_USER_SITE else []
-print("\\nrebut:" + json.dumps([os.path.basename(os.path.dirname(os.__file__)), sites + site.getsitepackages()]))
+print("\\nrebut:" + json.dumps([os.path.dirname(os.__file__), sites + site.getsitepackages()]))
 """
 
 
@@ -69,8 +69,9 @@ class Interpreter:
             command = [str(self.executable), "-c", _QUESTION]
             result = await sandbox.run(command, policy, cwd=Path(name), seconds=60)
         if not (answer := re.search(r"^rebut:(.+)", result.output, re.MULTILINE)):
+            cause = " ".join(result.output.split())[-200:]
             raise GapError(
-                f"{self.executable} does not start in the sandbox ({' '.join(result.output.split())[-200:]}); "
+                f"{self.executable} does not start in the sandbox ({cause}); "
                 "repair it, or name another in the `python` setting"
             )
         library, named = json.loads(answer[1])

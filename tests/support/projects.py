@@ -10,6 +10,7 @@ from rebut.core.bench import Bench
 from rebut.core.git import Git
 from rebut.core.settings import Settings
 from rebut.core.snapshot import Target, take_snapshot
+from rebut.lenses.probes import PROBES
 
 
 def make_venv(folder, *, python=sys.executable, borrow=()):
@@ -40,3 +41,9 @@ def shell(repo, command, *, files=None, trace=(), **settings):
 
     with bench_for(repo, **settings) as bench:
         return asyncio.run(run(bench))
+
+
+def probe(repo, target=None, **settings):
+    """The `regression` probe's result, with our own interpreter unless the settings name another."""
+    with bench_for(repo, target, **{"python": sys.executable} | settings) as bench:
+        return asyncio.run(PROBES["regression"](bench))

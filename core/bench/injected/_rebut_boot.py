@@ -1,4 +1,4 @@
-# ruff: noqa: PTH
+# ruff: noqa: PTH118, PTH113, PTH120, PTH123
 """Runs as each Python process in a workspace starts, and leads the project's imports to the copy."""
 
 from __future__ import annotations

@@ -1,4 +1,4 @@
-# ruff: noqa: PTH
+# ruff: noqa: PTH119
 """Notes each line of some files the first time that it runs."""
 
 from __future__ import annotations

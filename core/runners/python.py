@@ -1,0 +1,177 @@
+"""The runners for Python: pytest, unittest and Django's."""
+
+import os
+import re
+import shlex
+import sys
+from abc import ABC, abstractmethod
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import PurePosixPath
+
+from rebut.core.bench import Bench, Workspace, layout
+from rebut.core.bench.installs import module_name
+from rebut.core.filekinds import is_test
+from rebut.core.runners.journal import read_journal
+from rebut.core.runners.results import Case, Request, Results, Runner
+from rebut.core.snapshot import Tree
+
+_MOST_RESTARTS = 5
+_WATCHDOG = (
+    "import faulthandler, runpy, sys; faulthandler.dump_traceback_later({:.0f}, exit=True); del sys.argv[0]; "
+)
+# A test that calls os._exit(0) leaves a good status and no summary.
+_SUMMARY = " 2>&1 | awk '{print} /[0-9] passed|^OK/ {ok = 1} END {exit !ok}'"
+
+
+@dataclass(frozen=True)
+class _PythonRunner(ABC):
+    bench: Bench
+    folder: PurePosixPath
+    files: Sequence[str]
+
+    @abstractmethod
+    def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
+        """The command that runs the tests under rebut's eyes, and its own orders."""
+
+    @abstractmethod
+    def _arguments(self, tests: Sequence[str], options: Sequence[str]) -> list[str]:
+        """What people give `python` to run `tests`."""
+
+    def covers(self, path: str) -> bool:
+        return path.endswith((".py", ".pyi"))
+
+    def could_hold(self, path: str) -> bool:
+        return layout.is_test_module(path) and PurePosixPath(path).is_relative_to(self.folder)
+
+    async def run(self, workspace: Workspace, request: Request, seconds: float | None) -> Results:
+        """Goes on past a test that takes the interpreter down."""
+        command, orders = self._launch(workspace, request)
+        total = Results()
+        for _ in range(1 + _MOST_RESTARTS):
+            done = {case.id: case for case in total.cases if case.outcome != "unreached"}
+            orders |= {**vars(request), "done": list(done)}
+            left = seconds and seconds - total.seconds
+            run = await workspace.shell(command, seconds=left, trace=request.trace, orders=orders)
+            part = read_journal(run, workspace.clean)
+            total.cases = list(({case.id: case for case in total.cases + part.cases} | done).values())
+            total.executed = {f: lines | total.executed.get(f, set()) for f, lines in part.executed.items()}
+            total.options, total.seconds = part.options, total.seconds + part.seconds
+            ended = [case for case in part.cases if case.outcome in ("crashed", "hung") and not case.loading]
+            more = any(case.outcome == "unreached" for case in part.cases)
+            if not (ended and more) or (seconds and total.seconds >= seconds):
+                break
+        return total
+
+    def command(self, tests: Sequence[str], case: Case, options: Sequence[str], patience: float) -> str:
+        arguments = self._arguments(tests, options)
+        if case.outcome == "hung":
+            how = "module(sys.argv[0], alter_sys=True" if arguments[0] == "-m" else "path(sys.argv[0]"
+            script = f'{_WATCHDOG.format(patience)}runpy.run_{how}, run_name="__main__")'
+            arguments = ["-c", script, *arguments[arguments[0] == "-m" :]]
+        return self._python(arguments) + (_SUMMARY if case.message.endswith("ended with status 0") else "")
+
+    def missing(self, case: Case) -> str | None:
+        text = f"{case.message}\n{case.failures[0].output if case.failures and not case.id else ''}"
+        if option := re.search(r"unrecognized arguments: (\S+)|Missing required plugins: (.+)", text):
+            return option[2] or f"the pytest plugin that has {option[1]}"
+        if fixture := re.search(r"fixture '(\w+)' not found", text):
+            ours = self.bench.snapshot.base.grep("-w", f"def {fixture[1]}", limit=1)
+            return None if ours else f"the pytest plugin that has the fixture {fixture[1]}"
+        if not (module := re.search(r"No module named '?(\w+)", text)):
+            return None
+        own = re.compile(rf"(^|/){module[1]}(\.py$|/.*\.py$)")
+        paths = (*self.bench.snapshot.head.entries, *self.bench.snapshot.base.entries)
+        return None if module[1] in sys.stdlib_module_names or any(map(own.search, paths)) else module[1]
+
+    def _python(self, arguments: Sequence[str]) -> str:
+        enter = f"cd {shlex.quote(f'./{self.folder}')} && " if self.folder.parts else ""
+        return f"{enter}{self._variables()}python {shlex.join(arguments)}"
+
+    def _variables(self) -> str:
+        return ""
+
+    def _relative(self, test: str) -> str:
+        path = test.removeprefix(f"{self.folder}/")
+        return f"./{path}" if path.startswith(("-", "@")) else path
+
+
+@dataclass(frozen=True)
+class Pytest(_PythonRunner):
+    others: Sequence[str]
+    """The folders of the projects that have runners of their own."""
+    name = "pytest"
+
+    def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
+        given = self.bench.settings.test_args
+        command = self._python(["-m", "pytest", "-p", "_rebut_pytest", *given])
+        return command, {"known": self.files, "others": self.others, "given": given}
+
+    def _arguments(self, tests: Sequence[str], options: Sequence[str]) -> list[str]:
+        return ["-m", "pytest", "-q", "--tb=short", *options, *map(self._relative, tests)]
+
+
+@dataclass(frozen=True)
+class Unittest(_PythonRunner):
+    """Django's runner too, which is unittest's with a database around it."""
+
+    entry: Sequence[str]
+    name: str
+
+    def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
+        files = self.files if request.files is None else request.files or self.files
+        modules = {self._module(file): file for file in files if os.path.lexists(workspace.path / file)}
+        arguments = [*self.entry, *self.bench.settings.test_args, *modules]
+        return self._python(["-m", "_rebut_unittest", *arguments]), {"modules": modules}
+
+    def _arguments(self, tests: Sequence[str], options: Sequence[str]) -> list[str]:
+        parts = (test.split("::") for test in tests or self.files)
+        names = [".".join([self._module(file), *rest]) for file, *rest in parts]
+        return [*self.entry, *self.bench.settings.test_args, *names]
+
+    def _variables(self) -> str:
+        """Test folders that are not packages go on the path, as `unittest discover -s` would put them."""
+        tops = {self._relative(str(self._top(file))) for file in self.files} - {".", str(self.folder)}
+        return f"PYTHONPATH={shlex.quote(':'.join(sorted(tops)))} " if tops and self.name != "django" else ""
+
+    def _top(self, file: str) -> PurePosixPath:
+        return layout.import_root(self.bench.snapshot.head, file)
+
+    def _module(self, file: str) -> str:
+        parts = PurePosixPath(file).relative_to(self.folder).parts
+        # As a namespace, a folder named `test` would lose to the standard library's package.
+        if parts[0] in ("test", "src") or not all(part.isidentifier() for part in parts[:-1]):
+            parts = PurePosixPath(file).relative_to(self._top(file)).parts
+        return module_name(parts)
+
+
+def python_runners(bench: Bench, has_pytest: bool) -> list[Runner]:
+    tree, runners = bench.snapshot.head, list[Runner]()
+    suites = _files_by_project(tree)
+    for folder, files in suites.items():
+        needed = layout.needed_runner(tree, folder, files)
+        if needed == "django":
+            runners.append(Unittest(bench, folder, files, layout.django_entry(tree, folder), "django"))
+        elif needed == "pytest" or has_pytest:
+            others = [str(other) for other in suites if folder in other.parents]
+            runners.append(Pytest(bench, folder, files, others))
+        else:
+            runners.append(Unittest(bench, folder, files, ["-m", "unittest"], "unittest"))
+    return runners
+
+
+def has_python_tests(tree: Tree) -> bool:
+    return bool(_files_by_project(tree))
+
+
+def _files_by_project(tree: Tree) -> dict[PurePosixPath, list[str]]:
+    """Where the root configures pytest, it also runs the packages that do not."""
+    root, *nested = layout.projects(tree)
+    shared = layout.configures_pytest(tree, root)
+    projects = [root, *(folder for folder in nested if not shared or layout.configures_pytest(tree, folder))]
+    found: dict[PurePosixPath, list[str]] = {}
+    for file in layout.suite_files(tree):
+        found.setdefault(next(filter(PurePosixPath(file).is_relative_to, projects[::-1])), []).append(file)
+    if shared and not found:  # Its settings may name other files, or doctests.
+        found[root] = [path for path in tree.entries if is_test(path) and path.endswith(".py")]
+    return found

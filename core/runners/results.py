@@ -1,0 +1,100 @@
+"""What a probe asks of a runner, and what it gets back, in any language."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Literal, Protocol
+
+from pydantic import BaseModel
+
+from rebut.core.bench import Workspace
+
+Lines = dict[str, set[int]]
+
+
+class Failure(BaseModel):
+    message: str
+    output: str = ""
+    subtest: str = ""
+    in_setup: bool = False
+
+
+class Case(BaseModel):
+    """One test with one set of parameters. A file that does not load, or a runner that does not start, too."""
+
+    id: str
+    file: str
+    """From the repository's root. Empty for the runner's start."""
+    function: str
+    """The id without its parameters: the least that a request or a command selects."""
+    key: str
+    """Like `id`, but made from the parameters' values, so it holds when numbered ids shift."""
+    outcome: Literal["passed", "failed", "skipped", "crashed", "hung", "unreached"] = "unreached"
+    loading: bool = False
+    """It stands for the loading of `file`, which did not succeed."""
+    failures: list[Failure] = []
+    """For a skipped test, the reason."""
+    seconds: float = 0
+    executed: Lines = {}
+
+    @property
+    def bad(self) -> bool:
+        return self.outcome in ("failed", "crashed", "hung")
+
+    @property
+    def message(self) -> str:
+        return self.failures[0].message if self.failures else ""
+
+    @property
+    def name(self) -> str:
+        return self.id or "the test runner"
+
+
+class Results(BaseModel):
+    cases: list[Case] = []
+    """In the order of the run."""
+    executed: Lines = {}
+    """All traced lines that ran, between tests too."""
+    options: list[str] = []
+    """What a command needs to run a part of the suite as this run did."""
+    seconds: float = 0
+
+    def find(self, wanted: Case) -> Case | None:
+        """The same case, in another run of the same tests."""
+        by_key = (case for case in self.cases if case.key == wanted.key)
+        return next(by_key, None) or next((case for case in self.cases if case.id == wanted.id), None)
+
+
+@dataclass(frozen=True)
+class Request:
+    files: Sequence[str] | None = None
+    """The test files to load; None for the whole suite."""
+    only: Sequence[str] | None = None
+    """The functions, or whole files, to run of those."""
+    first: Sequence[str] = ()
+    """The files whose tests go before the others."""
+    trace: Sequence[str] = ()
+    patience: float = 600
+    """The seconds after which one test has hung."""
+
+
+class Runner(Protocol):
+    @property
+    def name(self) -> str: ...
+
+    @property
+    def files(self) -> Sequence[str]:
+        """Its test files on the head, as far as they can be told without running it."""
+
+    def covers(self, path: str) -> bool:
+        """Whether its tests run the code in `path` as it stands in a workspace."""
+
+    def could_hold(self, path: str) -> bool:
+        """Whether `path`, on any tree, is named and placed like one of its test files."""
+
+    async def run(self, workspace: Workspace, request: Request, seconds: float | None) -> Results: ...
+
+    def command(self, tests: Sequence[str], case: Case, options: Sequence[str], patience: float) -> str:
+        """A command for people that runs `tests`, or else the suite, and fails when `case` goes as it did."""
+
+    def missing(self, case: Case) -> str | None:
+        """The module whose absence made `case` fail, unless it is the project's own."""

@@ -1,0 +1,157 @@
+"""Says what ran and what did not, and which of the latter leaves the change unchecked."""
+
+import re
+from collections import Counter
+from collections.abc import Iterable, Sequence
+from pathlib import PurePosixPath
+
+from rebut.core.bench import Bench
+from rebut.core.filekinds import is_code, is_test
+from rebut.core.runners import Case, Results, Suite
+from rebut.core.runners.suites import GRANT
+from rebut.core.snapshot import Change
+from rebut.lenses.probes.confirming import Confirmation, Regression
+from rebut.lenses.probes.related import Related, text_of
+
+_REQUIREMENTS = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile)$|requirements.*\.(txt|in)$")
+_COMPILED = re.compile(r"\.(pyx|pxd|c|cc|cpp|cxx|h|hpp|rs)$")
+_SCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
+_MOST_LISTED = 5
+
+
+def listed(names: Iterable[str]) -> str:
+    unique = list(dict.fromkeys(names))
+    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
+    return ", ".join(name[:150] for name in unique[:_MOST_LISTED]) + more
+
+
+def without_runner(bench: Bench, changes: Sequence[Change], suites: Sequence[Suite]) -> tuple[list[str], str]:
+    """The changed code that no suite runs, and the gap where tests of it exist."""
+
+    def language(path: str) -> str:
+        return "script" if _SCRIPT.search(path) else PurePosixPath(path).suffix
+
+    code = [change.path for change in changes if is_code(change.path)]
+    foreign = [path for path in code if not any(suite.runner.covers(path) for suite in suites)]
+    tested = {language(path) for path in bench.snapshot.head.entries if is_test(path)} - {".py"}
+    if unrun := [path for path in foreign if language(path) in tested]:
+        return foreign, f"rebut has no runner for the tests of {listed(unrun)}; run them yourself"
+    compiled = [path for path in foreign if suites and _COMPILED.search(path)]
+    if compiled and not bench.settings.setup:
+        return foreign, f"{listed(compiled)} was not rebuilt for the tests; give the command as `setup`"
+    return [path for path in foreign if path not in compiled], ""
+
+
+class Account:
+    def __init__(self, bench: Bench, related: Related) -> None:
+        self._bench, self._related = bench, related
+        self._cases: list[Case] = []
+        self._runners: list[str] = []
+        self._flaky: list[Case] = []
+        self._blocked: list[tuple[Case, str]] = []
+        self._has_files = False
+        self.old: list[Case] = []
+        self.elsewhere: list[Case] = []
+        """New failures that do not run through the paths under review."""
+        self.unreached: list[str] = []
+        """The files that have tests for which there was no time."""
+        self.gaps: list[str] = []
+
+    @property
+    def is_empty(self) -> bool:
+        return not self._cases
+
+    def add(self, suite: Suite, results: Results, confirmation: Confirmation) -> list[Regression]:
+        """Returns the regressions that are the change's doing, and not that of their surroundings."""
+        self._runners.append(suite.runner.name)
+        self._has_files |= bool(suite.runner.files)
+        self._cases += results.cases
+        self._flaky += confirmation.flaky
+        self.old += confirmation.old
+        self.unreached += [case.file for case in results.cases if case.outcome == "unreached"]
+        for case in confirmation.old:
+            stuck = case.loading or case.outcome == "crashed" or case.failures[0].in_setup
+            if cure := suite.cure(case) or (stuck and f"repair that, or {GRANT}"):
+                files = [case.file] if case.id else suite.runner.files
+                if case.id or self._matters(files):
+                    self._blocked.append((case, cure))
+        for case in confirmation.undecided:
+            if case.outcome == "hung":
+                self.unreached += suite.runner.files if case.loading else [case.file]
+        if unsure := [case for case in confirmation.undecided if case.outcome != "hung"]:
+            self.gaps.append(
+                f"{listed(case.name for case in unsure)} failed ({unsure[0].message}), and could not be "
+                "compared with the base; run them on both sides yourself"
+            )
+        caused = []
+        for found in confirmation.regressions:
+            if (cure := suite.cure(found.case)) and self._lacks_something_new(suite, found):
+                self.gaps.append(f"the head's tests cannot run ({found.case.message}); {cure}")
+            else:
+                caused.append(found)
+        return caused
+
+    def note(self) -> str:
+        tests = [case for case in self._cases if not case.loading]
+        counts = Counter(case.outcome for case in tests)
+        ran = counts["passed"] + counts["failed"] + counts["crashed"]
+        parts = {
+            "failed before the change too": [case.name for case in self.old],
+            "flaky": [case.name for case in self._flaky],
+            "failing outside the paths under review": [case.name for case in self.elsewhere],
+            "skipped, so not run, in": [case.file for case in self._cases if case.outcome == "skipped"],
+        }
+        told = [f"{len(names)} {what}: {listed(names)}" for what, names in parts.items() if names]
+        if self.unreached:
+            told.append(f"left out for lack of time: tests in {listed(self.unreached)}")
+        return "; ".join([f"ran {ran} of {len(tests)} tests with {listed(self._runners)}", *told])
+
+    def all_gaps(self, found: bool) -> list[str]:
+        gaps = [*dict.fromkeys(self.gaps)]
+        passing = {case.file for case in self._cases if case.outcome == "passed"}
+        if blocked := [(case, cure) for case, cure in self._blocked if self._concerns(case, passing)]:
+            (first, cure), names = blocked[0], listed(case.file or case.name for case, _ in blocked)
+            gaps.append(f"{names} cannot run on either side ({first.message}); {cure}")
+        if late := [file for file in self.unreached if self._matters([file])]:
+            gaps.append(f"tests in {listed(late)} were not run to their end; raise `test_seconds`")
+        if not gaps and not found:
+            gaps += self._all_skipped()
+        return gaps
+
+    def _all_skipped(self) -> list[str]:
+        ran = {case.file for case in self._cases if case.outcome in ("passed", "failed")}
+        groups = [files for path, files in self._related.by_change.items() if not is_test(path)]
+        for files in [*groups, {case.file for case in self._cases}]:
+            skipped = [case for case in self._cases if case.file in files and case.outcome == "skipped"]
+            if skipped and not files & ran:
+                names = listed(case.file for case in skipped)
+                return [f"every test in {names} was skipped ({skipped[0].message}); provide what they need"]
+        if self._has_files and not self._cases:
+            return ["the runner found no tests; name them in the `test_args` setting"]
+        if self.old and not any(case.outcome == "passed" for case in self._cases):
+            return [f"no test passes on either side ({self.old[0].message}); repair them, or {GRANT}"]
+        return []
+
+    def _matters(self, files: Sequence[str]) -> bool:
+        """Where no test can be told to be related, any may be."""
+        return not self._related.files or not self._related.files.isdisjoint(files)
+
+    def _concerns(self, case: Case, passing: set[str]) -> bool:
+        if not case.id or not passing:
+            return True
+        if case.file in passing and self._related.is_beside_the_change(case.file, case.function):
+            return False
+        return any(f"{file}/".startswith(f"{case.file}/") for file in self._related.files)
+
+    def _lacks_something_new(self, suite: Suite, found: Regression) -> bool:
+        """A new test, or a newly declared dependency, can need what this machine does not have."""
+        snapshot, case = self._bench.snapshot, found.case
+        if found.is_new or (case.loading and case.id and case.file not in snapshot.base.entries):
+            return True
+        if not (module := suite.runner.missing(case)):
+            return False
+        name = re.compile(module.lower().replace("_", "[-_]") if module.isidentifier() else "")
+        return any(
+            name.search(text_of(snapshot.head, path).lower()) or path in snapshot.by_path
+            for path in filter(_REQUIREMENTS.search, snapshot.head.entries)
+        )

@@ -1,0 +1,150 @@
+"""The `regression` probe: a test that fails on the head, and did not on the base, is a finding."""
+
+import asyncio
+from collections.abc import Sequence
+
+from rebut.core.bench import Bench
+from rebut.core.bench.workspace import mask
+from rebut.core.errors import GapError
+from rebut.core.filekinds import is_code, is_docs
+from rebut.core.location import finding_at
+from rebut.core.runners import Request, Suite, find_suites
+from rebut.core.schemas import Finding, Reproduction
+from rebut.core.snapshot import Change
+from rebut.core.snapshot.changes import list_changes
+from rebut.lenses.probe import ProbeResult
+from rebut.lenses.probes.account import Account, listed, without_runner
+from rebut.lenses.probes.blame import Blame, Tie, blame
+from rebut.lenses.probes.confirming import Confirmation, Regression
+from rebut.lenses.probes.related import Related
+
+_LEAST_RERUN_SECONDS = 60
+_MOST_OUTPUT = 4000
+
+
+async def regression(bench: Bench) -> ProbeResult:
+    snapshot = bench.snapshot
+    if snapshot.base.id == snapshot.head.id or not snapshot.changes:
+        return ProbeResult([], "there is no change to compare the tests on", skipped=True)
+    if not (changes := [change for change in snapshot.changes if not _is_prose(change)]):
+        return ProbeResult([], "only documentation changed", skipped=True)
+    suites = await find_suites(bench)
+    foreign, gap = without_runner(bench, changes, suites)
+    if not suites:
+        return ProbeResult([], "" if gap else "the project has no tests that rebut can run", gap, not gap)
+    related = await asyncio.to_thread(Related, snapshot, changes, [f for s in suites for f in s.runner.files])
+    account, findings = Account(bench, related), list[Finding]()
+    left = bench.settings.test_seconds
+    for suite in sorted(suites, key=lambda suite: related.files.isdisjoint(suite.runner.files)):
+        if left is not None and left <= 0:
+            account.unreached += suite.runner.files
+            continue
+        first = sorted(related.files) if left else []
+        results = await suite.run(snapshot.head, Request(first=first), left)
+        left = left and left - results.seconds
+        confirmation = Confirmation(suite, _rerun_seconds(bench))
+        failing = [case for case in results.cases if case.bad]
+        try:
+            await confirmation.judge(failing)
+        except GapError as error:
+            account.gaps.append(
+                f"{listed(case.name for case in failing)} failed, but on a second run {error}"
+            )
+        regressions = account.add(suite, results, confirmation)
+        findings += await _findings(suite, regressions, account)
+    note, gaps = account.note(), [gap, *account.all_gaps(bool(findings))]
+    gap = mask("; ".join(filter(None, gaps)), bench.settings)
+    if foreign:
+        note += f"; no test runner for {listed(foreign)}"
+    skipped = not findings and not gap and (account.is_empty or len(foreign) == len(changes))
+    findings = list({finding.id: finding for finding in findings}.values())
+    return ProbeResult(findings, mask(note, bench.settings), gap, skipped)
+
+
+def _is_prose(change: Change) -> bool:
+    return all(
+        is_docs(path) or (path.startswith(("docs/", "doc/")) and not is_code(path))
+        for path in (change.path, change.old_path)
+    )
+
+
+def _rerun_seconds(bench: Bench) -> float | None:
+    """A failure is followed up even when the budget is spent."""
+    return bench.settings.test_seconds and max(bench.settings.test_seconds, _LEAST_RERUN_SECONDS)
+
+
+async def _findings(suite: Suite, regressions: Sequence[Regression], account: Account) -> list[Finding]:
+    """One for each place in the change."""
+    if not regressions:
+        return []
+    snapshot = suite.bench.snapshot
+    partial = len(await asyncio.to_thread(list_changes, snapshot.base, snapshot.head)) > len(snapshot.changes)
+    places: dict[object, tuple[Blame, list[Regression]]] = {}
+    by_error: dict[str, Blame] = {}
+    blames = await blame(suite, regressions, _rerun_seconds(suite.bench))
+    for found, place in zip(regressions, blames, strict=True):
+        if partial and place.tie < Tie.NAMED and not place.proved:
+            account.elsewhere.append(found.case)
+            continue
+        if found.case.loading:
+            place = by_error.setdefault(found.case.message, place)
+        places.setdefault(place.spot, (place, []))[1].append(found)
+    findings = [await _finding(suite, place, found, account) for place, found in places.values()]
+    return list(filter(None, findings))
+
+
+async def _finding(
+    suite: Suite, place: Blame, found: Sequence[Regression], account: Account
+) -> Finding | None:
+    bench, first = suite.bench, found[0]
+    case = first.case
+    # A function is the steadier name, unless it has cases that fail whatever the change.
+    test = case.id if any(old.function == case.function for old in account.old) else case.function
+    tests = [] if first.after is None else [*dict.fromkeys(other.function for other in first.after), test]
+    if not case.id:
+        tests = list(suite.runner.files[:1])
+    command = suite.runner.command(tests, case, first.results.options, first.request.patience)
+    async with bench.workspace(bench.snapshot.head) as workspace:
+        run = await workspace.shell(command, seconds=_rerun_seconds(bench))
+    if run.status == 0:
+        account.gaps.append(f"{case.name} fails on the head, but `{command}` passes; run the suite yourself")
+        return None
+    title, scenario = _words(found)
+    proof = " It passes again with these lines undone." if place.proved else ""
+    return finding_at(
+        bench.snapshot,
+        place.spot.change.path,
+        place.lines,
+        side=place.spot.side,
+        subject="regression",
+        lens="regression",
+        title=mask(title, bench.settings),
+        severity="major",
+        scenario=mask(scenario, bench.settings),
+        fix="Correct the change, or the test if the new behaviour is meant.",
+        state="confirmed",
+        evidence="reproduced",
+        reason=f"The test fails on the head each time, and {_on_base(first)}.{proof}",
+        reproduction=Reproduction(command=mask(command, bench.settings)),
+        output=run.output[-_MOST_OUTPUT:],
+    )
+
+
+def _words(found: Sequence[Regression]) -> tuple[str, str]:
+    """The title and the scenario."""
+    first, others = found[0], [other.case.name for other in found[1:]]
+    case = first.case
+    if case.loading and case.outcome == "failed":
+        title = f"The tests no longer load: {case.message[:100]}"
+        scenario = f"Loading {case.name} fails: {case.message}"
+    else:
+        verb = {"hung": "hangs", "crashed": "crashes the interpreter"}.get(case.outcome, "fails")
+        more = f", with {len(others)} more" if others else ""
+        title = f"{'New test ' if first.is_new else ''}{case.function or case.name} {verb}{more}"
+        order = "" if first.after == () else " when it runs after other tests, though not alone"
+        scenario = f"{case.name} {verb}{order}: {case.message}"
+    return title, scenario + (f". Also failing: {listed(others)}." if others else "")
+
+
+def _on_base(found: Regression) -> str:
+    return "is not on the base" if found.is_new else "did not fail so on the base"
