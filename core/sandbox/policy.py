@@ -61,7 +61,9 @@ class Result:
 def layout(policy: Policy) -> list[tuple[str, str]]:
     """Each real path at which access changes to "read", "write" or "none". Parents come first."""
     root = policy.root.resolve()
-    hidden = [*policy.hidden, *_homes(), tempfile.gettempdir(), root.parent]
+    # Where a folder is both readable and hidden, hidden wins: no grant opens these as a whole.
+    hidden: list[str | Path] = [*policy.hidden, *_homes(), tempfile.gettempdir(), root.parent]
+    hidden += ["/", "/dev", "/proc", "/tmp"]
     if os.geteuid() == 0:
         hidden += ROOT_SECRETS
     wanted = dict.fromkeys(_real([*SYSTEM, *_readable(policy)]), "read")
@@ -78,7 +80,9 @@ def layout(policy: Policy) -> list[tuple[str, str]]:
 def links(policy: Policy) -> dict[str, str]:
     """The symbolic links that lead to the policy's paths, each with its target."""
     found: dict[str, str] = {}
-    pending = [Path(path).absolute() for path in (*SYSTEM, *_readable(policy), *policy.sockets, policy.root)]
+    pending = [
+        path.absolute() for path in (*map(Path, SYSTEM), *_readable(policy), *policy.sockets, policy.root)
+    ]
     while pending:
         path = pending.pop()
         for step in filter(os.path.islink, (path, *path.parents)):

@@ -83,8 +83,8 @@ def _launch(
         details = {"cwd": str(cwd.absolute()), "seconds": seconds, "shared_memory": shared_memory}
         request = marshal.dumps(_request(mode, command, env, policy) | details)
         with subprocess.Popen(
-            [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOT, Path(__file__).parent],
-            stdin=lifeline[1],
+            [sys.executable, "-I", "-S", "-X", "utf8", "-c", BOOT, str(Path(__file__).parent)],
+            stdin=lifeline[1].fileno(),
             stdout=subprocess.PIPE,
             stderr=subprocess.PIPE,
             cwd="/",

@@ -3,8 +3,10 @@
 import subprocess
 from collections.abc import Mapping, Sequence
 
+from rebut.core.errors import GapError
 from rebut.core.sandbox.policy import Policy, layout
 
+NETSTAT = "/usr/sbin/netstat"
 # Of the rules that match an operation, the last one wins.
 BASE = """(version 1)
 (deny default)
@@ -26,7 +28,7 @@ ACCESS = {
     "write": "(allow file-read* file-write* file-map-executable {0})"
     "(allow network-bind network-inbound (local unix-socket {0}))"
     "(allow network-outbound (remote unix-socket {0}))",
-    "none": "(deny file-read-data file-read-xattr file-write* {0})",
+    "none": "(deny file-read* file-write* file-map-executable {0})",
     "socket": "(allow network-outbound (remote unix-socket {0}))",
 }
 
@@ -48,8 +50,8 @@ def wrap(command: Sequence[str], env: Mapping[str, str], policy: Policy) -> list
 
 def _listening() -> set[int]:
     """Seatbelt cannot tell a run's own servers from the host's, so it bars the ports that are in use now."""
-    table = subprocess.run(
-        ["/usr/sbin/netstat", "-an", "-p", "tcp"], capture_output=True, text=True, check=True
-    )
+    table = subprocess.run([NETSTAT, "-an", "-p", "tcp"], capture_output=True, text=True)
+    if table.returncode:
+        raise GapError("netstat cannot list the ports to bar: on an isolated machine, pass --no-sandbox")
     rows = (line.split() for line in table.stdout.splitlines())
     return {int(row[3].rpartition(".")[2]) for row in rows if row[-1:] == ["LISTEN"]}

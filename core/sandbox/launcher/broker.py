@@ -2,6 +2,7 @@
 
 import _thread
 import errno
+import resource
 import select
 
 from . import Request
@@ -21,6 +22,8 @@ class Broker:
         """Once set, no process can leave its group, so killing the groups catches them all."""
 
     def serve(self, listener: int) -> None:
+        most = resource.getrlimit(resource.RLIMIT_NOFILE)[1]
+        resource.setrlimit(resource.RLIMIT_NOFILE, (most, most))  # Each claimed port holds a descriptor.
         waiting = select.poll()
         waiting.register(listener, select.POLLIN)
         while waiting.poll()[0][1] & select.POLLIN:
@@ -47,6 +50,8 @@ class Broker:
     def _decide(self, question: Question) -> None:
         if question.name == "socket":
             self.network.create(question)
+        elif question.name == "bind":
+            self.network.bind(question)
         elif question.name == "connect":
             self.network.connect(question)
         elif question.name in METADATA:

@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """The broker's files: what Landlock does not guard, and what it can only grant for the whole machine."""
 
 import errno

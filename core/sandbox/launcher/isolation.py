@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """What the supervisor's child does: shut itself in, then become the command."""
 
 import _socket
@@ -6,18 +5,17 @@ import os
 import resource
 import struct
 import sys
+import warnings  # noqa: F401 - execvpe imports it, when the standard library may be out of sight.
 
 from . import DEVICES, Request, landlock
-from .kernel import PR_SET_DUMPABLE, PR_SET_PDEATHSIG, SIGKILL, call, drop_privileges, libc
+from .kernel import PR_SET_DUMPABLE, PR_SET_PDEATHSIG, SIG_DFL, SIGKILL, call, drop_privileges, libc
 from .processes import LINUX
-
-SIGINT, SIGPIPE, SIGXFSZ = 2, 13, 25
 
 
 def isolate(request: Request, supervisor: _socket.socket) -> None:
     os.setsid()
-    for number in (SIGINT, SIGPIPE, SIGXFSZ):  # Python handles or ignores these.
-        libc.signal(number, None)
+    for number in range(1, 32):  # An ignored signal would stay ignored after exec.
+        libc.signal(number, SIG_DFL)
     if LINUX:
         call("prctl", PR_SET_PDEATHSIG, SIGKILL)
     if request.mode == "namespaces":
@@ -29,11 +27,12 @@ def isolate(request: Request, supervisor: _socket.socket) -> None:
 def _with_namespaces(request: Request, supervisor: _socket.socket) -> None:
     from . import namespaces, seccomp
 
+    if request.ports:
+        from . import relay  # Slow to import, and out of sight once the root has changed.
+
     namespaces.enter(request)
     _hand_over(supervisor, b"f", os.open("/", os.O_PATH))
     for port in request.ports:
-        from . import relay
-
         _hand_over(supervisor, b"p", relay.listen(port))
     drop_privileges()
     seccomp.install(seccomp.ALWAYS)

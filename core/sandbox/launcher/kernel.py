@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """System calls that Python does not wrap."""
 
 import ctypes
@@ -9,15 +8,16 @@ libc = ctypes.CDLL(None, use_errno=True)
 libc.syscall.restype = ctypes.c_long
 
 AT_FDCWD, AT_EMPTY_PATH = -100, 0x1000
-SIGKILL = 9
+SIGHUP, SIGINT, SIGKILL, SIGTERM, SIGXFSZ = 1, 2, 9, 15, 25
+SIG_DFL, SIG_IGN = ctypes.c_void_p(0), ctypes.c_void_p(1)
 PR_SET_PDEATHSIG, PR_SET_DUMPABLE, PR_SET_CHILD_SUBREAPER, PR_SET_NO_NEW_PRIVS = 1, 4, 36, 38
 ARM = os.uname().machine == "aarch64"
 
 # name=x86_64,aarch64. One number holds for both; "-" marks a call that aarch64 never had.
 _TABLE = """
-add_key=248,217 bpf=321,280 capset=126,91 chmod=90,- chown=92,- connect=42,203 fchmod=91,52 fchmodat=268,53
-fchmodat2=452 fchown=93,55 fchownat=260,54 fcntl=72,25 file_setattr=469 fremovexattr=199,16 fsetxattr=190,7
-futimesat=261,- io_uring_setup=425 ioctl=16,29 ioprio_set=251,30 keyctl=250,219 kill=62,129
+add_key=248,217 bind=49,200 bpf=321,280 capset=126,91 chmod=90,- chown=92,- connect=42,203 fchmod=91,52
+fchmodat=268,53 fchmodat2=452 fchown=93,55 fchownat=260,54 fcntl=72,25 file_setattr=469 fremovexattr=199,16
+fsetxattr=190,7 futimesat=261,- io_uring_setup=425 ioctl=16,29 ioprio_set=251,30 keyctl=250,219 kill=62,129
 landlock_add_rule=445 landlock_create_ruleset=444 landlock_restrict_self=446 lchown=94,- link=86,-
 linkat=265,37 lremovexattr=198,15 lsetxattr=189,6 mount=165,40 mount_setattr=442 move_mount=429
 mq_open=240,180 mq_unlink=241,181 msgctl=71,187 msgget=68,186 msgrcv=70,188 msgsnd=69,189 open=2,-

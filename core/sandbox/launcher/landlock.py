@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """File access by Landlock. Only the rights of ABI 3 are used, so every kernel from 6.2 on behaves alike."""
 
 import os

@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """Measures a run's memory, disk and output. RLIMIT_AS would break runtimes that reserve address space."""
 
 import os

@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """The added layer where user namespaces work: a file system, a network and a process table of its own."""
 
 import _socket

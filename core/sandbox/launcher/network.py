@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """The broker's sockets: a run without a network of its own reaches only its own servers and its grants."""
 
 import _socket
@@ -18,6 +17,9 @@ class Network:
     def __init__(self, request: Request) -> None:
         self.request = request
         self.own: set[int] = set()
+        self.places: dict[int, int] = {}
+        """For each port that the run has bound by number, the port that it really got."""
+        self.claims: list[_socket.socket] = []
 
     def create(self, question: Question) -> None:
         family, kind = question.numbers[:2]
@@ -25,9 +27,31 @@ class Network:
         self.own.add(os.fstat(descriptor).st_ino)
         question.give(descriptor, kind)
 
+    def bind(self, question: Question) -> None:
+        """Moves a fixed port that is taken, or a suite would fail beside another run of itself."""
+        family, port, address = _address(question)
+        if family in (_socket.AF_INET, _socket.AF_INET6) and port and port not in self.request.ports:
+            if port not in self.places:
+                self.places[port] = port if self._serves(port) or self._claim(port) else _try_port(0)
+            if self.places[port] != port:
+                question.rewrite(1, _with_port(address, self.places[port])[:4])
+        question.proceed()
+
+    def _claim(self, port: int) -> bool:
+        """The abstract name settles it between runs that want one port at the same moment."""
+        claim = _socket.socket(_socket.AF_UNIX)
+        try:
+            claim.bind(f"\0rebut-port-{port}")
+            _try_port(port)
+        except OSError:
+            claim.close()
+            return False
+        self.claims.append(claim)
+        return True
+
     def connect(self, question: Question) -> None:
-        address = question.memory(1, min(max(question.numbers[2], 0), 128))
-        family = int.from_bytes(address[:2], "little")
+        family, port, address = _address(question)
+        port = self.places.get(port, port)
         if family == _socket.AF_UNIX and (path := address[2:].partition(b"\0")[0]):
             with question.locate(os.fsdecode(path)) as target:
                 if not (within(target.real, self.request.root) or target.real in self.request.sockets):
@@ -35,16 +59,34 @@ class Network:
                 _connect(question, family, address[:2] + target.handle.encode())
         elif not _is_local(family, address):
             raise OSError(errno.ENETUNREACH, "no network")
-        elif self._may_reach(int.from_bytes(address[2:4], "big")):
-            _connect(question, family, address)
+        elif port in self.request.ports or self._serves(port):
+            _connect(question, family, _with_port(address, port))
         else:
             raise OSError(errno.ECONNREFUSED, "not granted")
 
-    def _may_reach(self, port: int) -> bool:
-        if port in self.request.ports:
-            return True
+    def _serves(self, port: int) -> bool:
         listeners = _listeners(port)
         return bool(listeners) and listeners <= self.own
+
+
+def _address(question: Question) -> tuple[int, int, bytes]:
+    """The family, the port (for an Internet family) and the whole address."""
+    address = question.memory(1, min(max(question.numbers[2], 0), 128))
+    return int.from_bytes(address[:2], "little"), int.from_bytes(address[2:4], "big"), address
+
+
+def _with_port(address: bytes, port: int) -> bytes:
+    return address[:2] + port.to_bytes(2, "big") + address[4:]
+
+
+def _try_port(port: int) -> int:
+    """Gives the port, or any free one for 0. Raises OSError if anything holds it, even TIME_WAIT."""
+    trial = _socket.socket(_socket.AF_INET6 if os.path.exists("/proc/net/tcp6") else _socket.AF_INET)
+    try:
+        trial.bind(("", port))
+        return int(trial.getsockname()[1])
+    finally:
+        trial.close()
 
 
 def _loopback_socket(family: int, kind: int) -> int:

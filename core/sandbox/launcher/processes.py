@@ -1,4 +1,3 @@
-# ruff: noqa: PTH, SIM105
 """Finds, measures and ends the processes of a run. Orphans are adopted by the supervisor, so none is lost."""
 
 import os

@@ -1,4 +1,3 @@
-# ruff: noqa: PTH
 """A system call that seccomp has paused until the broker answers it."""
 
 import ctypes
@@ -34,6 +33,13 @@ class Question:
         finally:
             os.close(descriptor)
 
+    def rewrite(self, argument: int, content: bytes) -> None:
+        descriptor = os.open(f"/proc/{self.thread}/mem", os.O_WRONLY)
+        try:
+            os.pwrite(descriptor, content, self.pointers[argument])
+        finally:
+            os.close(descriptor)
+
     def text(self, argument: int) -> str:
         return os.fsdecode(self.memory(argument, PATH_MAX).partition(b"\0")[0])
 
@@ -62,7 +68,7 @@ class Question:
 
 
 class Pinned:
-    """A file that cannot be swapped between its check and its use. `handle` is a path to it, `real` its name."""
+    """A file that cannot be swapped between its check and its use. `handle` leads to it, `real` names it."""
 
     def __init__(self, path: str, flags: int = 0) -> None:
         self.descriptor = os.open(path, os.O_PATH | flags)

@@ -40,7 +40,7 @@ WITHOUT_NAMESPACES: list[Rule] = [
         for protocol in (0, IPPROTO_TCP)
     ),
     ("socket socketpair", FAIL | errno.EPROTONOSUPPORT, []),
-    ("connect", ASK, []),
+    ("bind connect", ASK, []),
     ("sendto sendmmsg", UNSUPPORTED, [(3, MSG_FASTOPEN, MSG_FASTOPEN)]),
     ("sendmsg", UNSUPPORTED, [(2, MSG_FASTOPEN, MSG_FASTOPEN)]),
     # What Landlock leaves open on files.

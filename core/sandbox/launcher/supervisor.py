@@ -14,8 +14,18 @@ import sys
 import time
 
 from . import Request
-from .isolation import SIGXFSZ, execute, isolate
-from .kernel import PR_SET_CHILD_SUBREAPER, call, drop_privileges
+from .isolation import execute, isolate
+from .kernel import (
+    PR_SET_CHILD_SUBREAPER,
+    SIG_IGN,
+    SIGHUP,
+    SIGINT,
+    SIGTERM,
+    SIGXFSZ,
+    call,
+    drop_privileges,
+    libc,
+)
 from .limits import TICK, Meter, Output
 from .processes import LINUX, end_all, kill, wait_for
 
@@ -27,6 +37,8 @@ if TYPE_CHECKING:
 
 
 def main() -> None:
+    for number in (SIGHUP, SIGINT, SIGTERM):  # Told to stop together with rebut, it must still clean up.
+        libc.signal(number, SIG_IGN)
     request = Request()
     vars(request).update(marshal.load(sys.stdin.buffer))
     meter, output, broker = Meter(request), Output(request.output), _broker(request)
