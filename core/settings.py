@@ -2,6 +2,7 @@
 
 import difflib
 import os
+import shlex
 import tomllib
 from collections.abc import Callable, Mapping
 from pathlib import Path
@@ -14,6 +15,9 @@ from rebut.core.paths import config_folder
 from rebut.core.schemas import Severity
 
 Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
+Arguments = Annotated[
+    list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
+]
 ReadFile = Callable[[str], bytes | None]
 
 
@@ -47,9 +51,9 @@ class Settings(BaseModel):
     call_seconds: float = Field(default=600, gt=0)
     shard_tokens: int = Field(default=24_000, ge=1000)
 
-    python: str | None = None
-    setup: str | None = None
-    test_args: Words = []
+    python: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    setup: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    test_args: Arguments = []
     test_seconds: float | None = Field(default=120, gt=0)
 
     base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
@@ -57,6 +61,10 @@ class Settings(BaseModel):
     api: Literal["auto", "chat", "responses"] = "auto"
     no_sandbox: bool = False
     grants: Grants = Grants()
+
+    @property
+    def findings_a_shard(self) -> int:
+        return self.max_findings or (4 if self.depth == "quick" else 12)
 
 
 _NEVER_FROM_A_PROJECT = ("base_url", "api_key", "api", "no_sandbox", "grants", "projects")

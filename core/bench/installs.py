@@ -37,8 +37,9 @@ def read_installs(interpreter: Interpreter, checkouts: Sequence[Path]) -> Instal
             if any(map(target.is_relative_to, interpreter.sites)):
                 continue
             if (path := _in_repository(target, checkouts)) is None:
-                found = [target, target.with_suffix(".py")] if module else _importable(target)
-                installs.dependencies += [p for p in found if p.exists() and not exposes(p, checkouts)]
+                if not exposes(target, checkouts):
+                    found = [target, Path(f"{target}.py")] if module else _importable(target)
+                    installs.dependencies += filter(Path.exists, found)
             elif module:
                 installs.modules[module] = path
             else:

@@ -33,7 +33,7 @@ class Interpreter:
     @classmethod
     def at(cls, executable: Path) -> "Interpreter | None":
         """Judged from its files, without running it. None unless a standard library stands behind it."""
-        if not executable.is_file():
+        if not executable.is_file() or not executable.resolve().name.lower().startswith(("python", "pypy")):
             return None
         executable = executable.parent.resolve() / executable.name
         real = executable.resolve()

@@ -18,7 +18,8 @@ from rebut.core.snapshot import Tree
 
 _MOST_RESTARTS = 5
 _WATCHDOG = (
-    "import faulthandler, runpy, sys; faulthandler.dump_traceback_later({:.0f}, exit=True); del sys.argv[0]; "
+    "import faulthandler, os, runpy, sys; "
+    "faulthandler.dump_traceback_later({:.0f}, exit=True, file=os.dup(2)); del sys.argv[0]; "
 )
 # A test that calls os._exit(0) leaves a good status and no summary.
 _SUMMARY = " 2>&1 | awk '{print} /[0-9] passed|^OK/ {ok = 1} END {exit !ok}'"

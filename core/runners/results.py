@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from typing import Literal, Protocol
 
 from pydantic import BaseModel
@@ -60,8 +61,11 @@ class Results(BaseModel):
 
     def find(self, wanted: Case) -> Case | None:
         """The same case, in another run of the same tests."""
-        by_key = (case for case in self.cases if case.key == wanted.key)
-        return next(by_key, None) or next((case for case in self.cases if case.id == wanted.id), None)
+        return self._index.get(("key", wanted.key)) or self._index.get(("id", wanted.id))
+
+    @cached_property
+    def _index(self) -> dict[tuple[str, str], Case]:
+        return {(name, getattr(case, name)): case for case in self.cases for name in ("key", "id")}
 
 
 @dataclass(frozen=True)

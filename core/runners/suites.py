@@ -14,9 +14,13 @@ from rebut.core.runners.results import Case, Request, Results, Runner
 from rebut.core.snapshot import Tree
 from rebut.core.store import Store, digest
 
+NO_NETWORK = re.compile(
+    r"network is unreachable|name resolution|name or service not known|nodename nor servname"
+    r"|could not translate host|failed to resolve",
+    re.IGNORECASE,
+)
 _UNREACHABLE = re.compile(
-    r"connection refused|(could|can) ?(not|n't|'t) connect|connection (to .* )?failed|network is unreachable"
-    r"|name resolution|name or service not known|nodename nor servname|could not translate host"
+    rf"{NO_NETWORK.pattern}|connection refused|(could|can) ?(not|n't|'t) connect|connection (to .* )?failed"
     r"|ConnectionError|ConnectError|ServerSelectionTimeout|ImproperlyConfigured",
     re.IGNORECASE,
 )

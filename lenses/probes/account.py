@@ -8,7 +8,7 @@ from pathlib import PurePosixPath
 from rebut.core.bench import Bench
 from rebut.core.filekinds import is_code, is_test
 from rebut.core.runners import Case, Results, Suite
-from rebut.core.runners.suites import GRANT
+from rebut.core.runners.suites import GRANT, NO_NETWORK
 from rebut.core.snapshot import Change
 from rebut.lenses.probes.confirming import Confirmation, Regression
 from rebut.lenses.probes.related import Related, text_of
@@ -71,7 +71,7 @@ class Account:
         self.unreached += [case.file for case in results.cases if case.outcome == "unreached"]
         for case in confirmation.old:
             stuck = case.loading or case.outcome == "crashed" or case.failures[0].in_setup
-            if cure := suite.cure(case) or (stuck and f"repair that, or {GRANT}"):
+            if cure := suite.cure(case) or (f"repair that, or {GRANT}" if stuck else None):
                 files = [case.file] if case.id else suite.runner.files
                 if case.id or self._matters(files):
                     self._blocked.append((case, cure))
@@ -144,9 +144,11 @@ class Account:
         return any(f"{file}/".startswith(f"{case.file}/") for file in self._related.files)
 
     def _lacks_something_new(self, suite: Suite, found: Regression) -> bool:
-        """A new test, or a newly declared dependency, can need what this machine does not have."""
+        """A new test, a newly declared dependency or a call to another host can need what the sandbox lacks."""
         snapshot, case = self._bench.snapshot, found.case
-        if found.is_new or (case.loading and case.id and case.file not in snapshot.base.entries):
+        if found.is_new or NO_NETWORK.search(case.message):
+            return True
+        if case.loading and case.id and case.file not in snapshot.base.entries:
             return True
         if not (module := suite.runner.missing(case)):
             return False

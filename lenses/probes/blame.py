@@ -66,6 +66,7 @@ async def blame(suite: Suite, regressions: Sequence[Regression], seconds: float 
     open_cases = {
         number: [b for b in ranked[number] if _can_undo(b) and b.spot.change.path != regression.case.file]
         for number, regression in enumerate(regressions)
+        if len(ranked[number]) > 1 or ranked[number][0].tie < Tie.BESIDE
         if regression.case.outcome != "hung" and regression.after == () and not regression.is_new
     }
     while open_cases and len(tried) < _MOST_UNDONE and time.monotonic() < deadline:

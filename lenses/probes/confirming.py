@@ -2,8 +2,9 @@
 
 import re
 import time
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from math import ceil
 
 from rebut.core.runners import Case, Request, Results, Suite
 from rebut.core.snapshot import Tree
@@ -12,10 +13,10 @@ from rebut.core.syntax import definitions
 from rebut.lenses.probes.related import text_of
 
 ROUNDS = 4
-"""A test that fails at random half the time passes for a regression once in 2 ** (2 * ROUNDS + 1) reviews."""
+"""Further runs on each side. A test that fails on the toss of a coin gets through once in 512 reviews."""
 EXTRA_SECONDS = 30
 """For each search that only sharpens a result: further rounds, the guilty hunk, the polluting test."""
-_LEAST_PATIENCE, _SLOWDOWN = 3, 5
+_PATIENCE, _SLOWDOWN = 10, 5
 _MOST_ORDER_SEARCHES = 3
 
 
@@ -40,7 +41,11 @@ class Confirmation:
     undecided: list[Case] = field(default_factory=list)
     """Time ran out, or the base could not tell."""
 
-    async def judge(self, failing: Sequence[Case]) -> None:
+    _on_head: set[str] = field(default_factory=set)
+
+    async def judge(self, head: Results) -> None:
+        self._on_head = {case.key for case in head.cases}
+        failing = [case for case in head.cases if case.bad]
         if ended := [case for case in failing if case.outcome != "hung"]:
             passing_alone = await self._confirm(ended, select(ended), ())
             if passing_alone:
@@ -53,67 +58,62 @@ class Confirmation:
         """A hang is a test that the base ends in a fraction of the time. Otherwise it may just be slow."""
         request = select([case])
         if case.seconds >= 1:
-            brief = replace(request, patience=max(case.seconds / 2, _LEAST_PATIENCE))
-            base = await self._on_base(brief)
-            before = base.find(case) if not case.loading else None
-            loads = case.loading and not any(other.bad for other in base.cases)
-            if loads or (before and before.outcome == "passed" and before.seconds * 2 < case.seconds):
-                # The watchdog also covers the runner's start.
-                patience = max(_LEAST_PATIENCE, round(base.seconds * _SLOWDOWN))
-                self.flaky += await self._confirm([case], replace(request, patience=patience), (), rounds=1)
+            base = await self._on_base(replace(request, patience=case.seconds / 2))
+            before = base.find(case) or _loaded(case, base)
+            if before and before.outcome == "passed" and base.seconds:
+                least = min(self.suite.bench.settings.test_seconds or _PATIENCE, _PATIENCE)
+                request = replace(request, patience=ceil(max(least, base.seconds * _SLOWDOWN)))
+                self.flaky += await self._confirm([case], request, (), rounds=1)
                 return
         self.undecided.append(case)
 
     async def _confirm(
         self, cases: Sequence[Case], request: Request, after: Sequence[Case] | None, rounds: int = ROUNDS
     ) -> list[Case]:
-        """Files each case under its verdict, and returns those that `request` never makes fail."""
-        snapshot = self.suite.bench.snapshot
-        traced = replace(
-            request, trace=[c.path for c in snapshot.changes if self.suite.runner.covers(c.path)]
-        )
-        standing = {case.id: Regression(case, Results(), request, after) for case in cases}
-        passing, deadline = list[Case](), time.monotonic() + EXTRA_SECONDS
-        for attempt in range(rounds):
-            base = await self._on_base(request, attempt)
-            for case in [regression.case for regression in standing.values()]:
-                if (verdict := self._by_base(case, cases, base, attempt)) is not None:
-                    verdict.append(standing.pop(case.id).case)
-            if not standing:
-                break
-            # The first is not traced, since tracing could itself make a test fail or pass.
-            head = await self._run(snapshot.head, traced if attempt == 1 or rounds == 1 else request, attempt)
-            for name, regression in list(standing.items()):
-                again = head.find(regression.case) or _loaded(regression.case, head)
-                if again and again.outcome == regression.case.outcome:
-                    if head.executed or not attempt:
-                        is_new = not again.loading and not any(c.key == again.key for c in base.cases)
-                        case = again.model_copy(update={"id": name})
-                        standing[name] = Regression(case, head, request, after, is_new)
-                elif again and again.outcome in ("passed", "skipped"):
-                    (self.flaky if attempt else passing).append(standing.pop(name).case)
-                elif not attempt:
-                    self.undecided.append(standing.pop(name).case)
-            if not standing or (attempt and time.monotonic() > deadline):
-                break
-        self.regressions += standing.values()
+        """Files each case under its verdict, and returns those that pass at once under `request`.
+
+        Each side's runs come in a row: taking turns would fall in step with a test that fails every other time.
+        """
+        base = await self._on_base(request)
+        standing = self._not_of_the_base(cases, base, self.old)
+        if after == ():
+            request = replace(select(standing), patience=request.patience)
+        snapshot, runner = self.suite.bench.snapshot, self.suite.runner
+        traced = replace(request, trace=[c.path for c in snapshot.changes if runner.covers(c.path)])
+        passing, trace = list[Case](), Results()
+        for attempt in _attempts(range(rounds), standing):
+            head = await self._run(snapshot.head, request if attempt else traced, attempt)
+            trace = trace if attempt else head
+            for case in list(standing):
+                again = head.find(case) or _loaded(case, head)
+                if not again or again.outcome != case.outcome:
+                    standing.remove(case)
+                    passes = again and again.outcome in ("passed", "skipped")
+                    (self.undecided if not passes else self.flaky if attempt else passing).append(case)
+        for attempt in _attempts(range(1, rounds), standing):
+            standing[:] = self._not_of_the_base(standing, await self._on_base(request, attempt), self.flaky)
+        known = {case.key for case in base.cases}
+        for case in standing:
+            is_new = not case.loading and case.key not in known
+            self.regressions.append(Regression(trace.find(case) or case, trace, request, after, is_new))
         return passing
 
-    def _by_base(self, case: Case, failing: Sequence[Case], base: Results, attempt: int) -> list[Case] | None:
-        """Where `case` belongs, unless the base leaves it standing."""
-        before = next((other for other in base.cases if other.key == case.key), None)
-        if before and before.outcome in ("hung", "unreached"):
-            return self.undecided
-        if before and before.bad:
-            return None if _fails_further(case, before) else self.flaky if attempt else self.old
-        if before:
-            return None
-        if any(other.loading and other.bad and other.file in ("", case.file) for other in base.cases):
-            return self.old if case.loading else self.undecided
+    def _not_of_the_base(self, cases: Sequence[Case], base: Results, failing_there: list[Case]) -> list[Case]:
+        """The cases that `base` leaves standing. The others are filed."""
+        by_key = {case.key: case for case in base.cases}
+        unloaded = {case.file for case in base.cases if case.loading and case.bad}
         # Moved, renamed, or with parameters that print differently each time.
-        keys = {other.key for other in failing}
-        gone = (other for other in base.cases if other.bad and other.key not in keys)
-        return self.old if any(_gist(other.message) == _gist(case.message) for other in gone) else None
+        gone = {_gist(case.message) for case in base.cases if case.bad and case.key not in self._on_head}
+        standing = list[Case]()
+        for case in cases:
+            if before := by_key.get(case.key):
+                unknown = before.outcome in ("hung", "unreached")
+                is_old = before.bad and not _fails_further(case, before)
+            else:
+                stopped = bool(unloaded & {"", case.file})
+                unknown, is_old = stopped and not case.loading, stopped or _gist(case.message) in gone
+            (self.undecided if unknown else failing_there if is_old else standing).append(case)
+        return standing
 
     async def _in_suite_order(self, cases: Sequence[Case]) -> None:
         """These fail among the others and pass alone: by chance, or because of what ran before them."""
@@ -178,6 +178,14 @@ class Confirmation:
 
     async def _run(self, tree: Tree, request: Request, attempt: int = 0) -> Results:
         return await self.suite.run(tree, request, self.seconds, attempt=attempt)
+
+
+def _attempts(numbers: range, standing: Sequence[Case]) -> Iterator[int]:
+    """While any case stands; past the first, only while one more fits in the time."""
+    start = time.monotonic()
+    for done, number in enumerate(numbers):
+        if standing and (not done or (time.monotonic() - start) * (done + 1) / done < EXTRA_SECONDS):
+            yield number
 
 
 def select(cases: Sequence[Case]) -> Request:

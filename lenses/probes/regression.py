@@ -45,7 +45,7 @@ async def regression(bench: Bench) -> ProbeResult:
         confirmation = Confirmation(suite, _rerun_seconds(bench))
         failing = [case for case in results.cases if case.bad]
         try:
-            await confirmation.judge(failing)
+            await confirmation.judge(results)
         except GapError as error:
             account.gaps.append(
                 f"{listed(case.name for case in failing)} failed, but on a second run {error}"
@@ -99,7 +99,8 @@ async def _finding(
     bench, first = suite.bench, found[0]
     case = first.case
     # A function is the steadier name, unless it has cases that fail whatever the change.
-    test = case.id if any(old.function == case.function for old in account.old) else case.function
+    mixed = any(old.function == case.function for old in account.old)
+    test = case.id if mixed and mask(case.id, bench.settings) == case.id else case.function
     tests = [] if first.after is None else [*dict.fromkeys(other.function for other in first.after), test]
     if not case.id:
         tests = list(suite.runner.files[:1])
@@ -125,7 +126,7 @@ async def _finding(
         state="confirmed",
         evidence="reproduced",
         reason=f"The test fails on the head each time, and {_on_base(first)}.{proof}",
-        reproduction=Reproduction(command=mask(command, bench.settings)),
+        reproduction=Reproduction(command=command),
         output=run.output[-_MOST_OUTPUT:],
     )
 

@@ -69,8 +69,8 @@ def _trace(watched: Callable[[CodeType], object], ran: Callable[..., None]) -> N
     def on_call(frame: FrameType, event: str, argument: object) -> Any:
         guest = getattr(guests, "function", None)
         theirs = guest and guest(frame, event, argument)
-        if not watched(frame.f_code):
-            return theirs
+        if not theirs and not watched(frame.f_code):
+            return None
 
         def on_event(frame: FrameType, event: str, argument: object) -> Any:
             nonlocal theirs

@@ -17,7 +17,7 @@ _boot = __import__("_rebut_boot")
 ORDERS: dict[str, Any] = _boot.RUN["orders"]
 COPY: str = _boot.LAYOUT["copy"]
 Test = TypeVar("Test")
-_MOST_FAILURES, _MOST_TEXT = 50, 20_000
+_MOST_FAILURES, _MOST_TEXT, _LOADING_SECONDS = 50, 20_000, 60
 _terminal, _process = os.dup(2), os.getpid()
 # Tests freeze and mock the clocks, but hardly this one.
 _epoch = time() - times().elapsed
@@ -33,7 +33,9 @@ def begin(**event: object) -> None:
     for forget in _boot.on_next_test:
         forget()
     note(**event)
-    faulthandler.dump_traceback_later(ORDERS["patience"], exit=True, file=_terminal)
+    # Loading takes longer than most tests, so it gets a test's patience only when it is all that is asked.
+    patience = ORDERS["patience"] + (_LOADING_SECONDS if "load" in event and ORDERS["only"] else 0)
+    faulthandler.dump_traceback_later(patience, exit=True, file=_terminal)
 
 
 def end(test: str, failures: list[dict[str, object]], skipped: str = "") -> None:
