@@ -32,25 +32,29 @@ class Reproduction(BaseModel):
     files: list[File] = []
 
 
-class Finding(BaseModel):
-    id: str
+class Account(BaseModel):
+    """A defect as one lens tells it."""
+
     lens: str
     title: str
     severity: Severity
+    scenario: str
+    fix: str = ""
+
+
+class Finding(Account):
+    id: str
     file: str
     line: int
     end_line: int
     side: Literal["head", "base"] = "head"
     """`base` when the quote is of removed lines, which `line` then counts in the old file."""
     quote: str
-    scenario: str
-    fix: str = ""
     state: State = "unverified"
     evidence: Evidence | None = None
     reason: str = ""
-    also_found_by: list[str] = []
-    other_scenarios: list[str] = []
-    """From the findings that were merged into this one."""
+    merged: list[Account] = []
+    """Other accounts of the same lines."""
     excerpt: dict[int, str] = {}
     """The quoted lines and their neighbours, by line number."""
     citations: list[Citation] = []
@@ -60,10 +64,18 @@ class Finding(BaseModel):
     patch: str = ""
     """Kept only when the reproduction passed with it."""
 
+    @property
+    def lenses(self) -> list[str]:
+        return list(dict.fromkeys(account.lens for account in (self, *self.merged)))
+
+    def accounts(self) -> list[Account]:
+        """Its own account, then those merged into it."""
+        return [Account(**self.model_dump(include=set(Account.model_fields))), *self.merged]
+
     def rank(self) -> tuple[int, int, int, str, int]:
         """Sorts the standing before the refuted, then the worst first, then the most widely seen."""
         state, severity = get_args(State).index(self.state), get_args(Severity).index(self.severity)
-        return state, severity, -len(self.also_found_by), self.file, self.line
+        return state, severity, -len(self.merged), self.file, self.line
 
 
 class Coverage(BaseModel):

@@ -16,6 +16,8 @@ from rebut.core.snapshot.target import Sides, Target, branch, commit_range, reso
 
 __all__ = ["Change", "Hunk", "Snapshot", "Target", "Tree", "UnreadableError", "take_snapshot"]
 
+MAX_CHANGED_FILES = 20_000
+
 
 @dataclass(frozen=True)
 class Snapshot:
@@ -30,6 +32,7 @@ class Snapshot:
     omitted: Sequence[Change]
     """Untracked things that are in neither tree, such as a virtual environment that git does not ignore."""
     brief: str
+    commits: str
 
     @cached_property
     def by_path(self) -> dict[str, Change]:
@@ -49,9 +52,24 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
                 raise UsageError(
                     f"no file or folder {path!r} in the repository; check the path (a ref goes after --base)"
                 )
+        if len(changes) > MAX_CHANGED_FILES:
+            raise UsageError(
+                f"{len(changes):,} files changed, and the limit is {MAX_CHANGED_FILES:,}; "
+                "review it by PATH, or have git ignore what is not source"
+            )
         omitted = [change for change in sides.omitted if under(change.path, target.paths or ["."])]
         changes = examine(changes, sides.base, sides.head, exclude)
-        yield Snapshot(git.root, scratch, sides.label, sides.base, sides.head, changes, omitted, target.brief)
+        yield Snapshot(
+            git.root,
+            scratch,
+            sides.label,
+            sides.base,
+            sides.head,
+            changes,
+            omitted,
+            target.brief,
+            sides.commits,
+        )
 
 
 def _changes(sides: Sides, target: Target) -> list[Change]:

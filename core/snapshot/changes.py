@@ -4,12 +4,14 @@ import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from fnmatch import fnmatchcase
+from functools import cached_property
 from typing import Literal, NamedTuple
 
 from rebut.core.filekinds import is_code, is_generated, is_lock
 from rebut.core.git import file_name
 from rebut.core.snapshot.objects import Tree, UnreadableError
 
+MAX_LINE_CHARS = 20_000
 _HUNK = re.compile(rb"^diff --git a/(\d+) |^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _GENERATED_MARK = re.compile(
     rb"^\s*(#|//|/?\*|--|<!--).*(@generated\b|generated\b.*\bdo not edit|do not edit\b.*generated)",
@@ -39,11 +41,11 @@ class Change:
     """It is left out although it may hold a defect."""
     note: str = ""
 
-    @property
+    @cached_property
     def added(self) -> set[int]:
         return {line for hunk in self.hunks for line in hunk.new}
 
-    @property
+    @cached_property
     def removed(self) -> set[int]:
         return {line for hunk in self.hunks for line in hunk.old}
 
@@ -84,7 +86,14 @@ def examine(changes: Sequence[Change], base: Tree, head: Tree, exclude: Sequence
     }
     for number, hunks in _hunks(edited, base, head).items():
         examined[number] = replace(examined[number], hunks=tuple(hunks))
-    return examined
+    return [_without_huge_lines(change, head) for change in examined]
+
+
+def _without_huge_lines(change: Change, head: Tree) -> Change:
+    lines = head.lines(change.path) if change.added else []
+    if any(len(lines[number - 1]) > MAX_LINE_CHARS for number in change.added):
+        return replace(change, left_out=f"has a line of over {MAX_LINE_CHARS:,} characters", is_gap=True)
+    return change
 
 
 def _examine(change: Change, base: Tree, head: Tree, exclude: Sequence[str], generated: set[str]) -> Change:

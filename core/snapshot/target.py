@@ -55,6 +55,8 @@ class Sides(NamedTuple):
     base: Tree
     head: Tree
     omitted: Sequence[Change] = ()
+    commits: str = ""
+    """The change's commits, as a range that git takes."""
 
 
 def resolve(objects: Objects, target: Target) -> Sides:
@@ -67,21 +69,22 @@ def resolve(objects: Objects, target: Target) -> Sides:
     work, omitted = working_tree(objects)
     if target.diff is not None:
         return _patch(target.diff, work, tip)
-    if target.base is not None:
-        return Sides(
-            f"changes since {target.base}", objects.tree(_merge_base(git, target.base, "HEAD")), work, omitted
-        )
-    return Sides("uncommitted changes", tip, work, omitted)
+    uncommitted = Sides("uncommitted changes", tip, work, omitted)
+    return uncommitted if target.base is None else _since(objects, target.base, uncommitted)
 
 
 def branch(objects: Objects, uncommitted: Sides) -> Sides:
-    """The branch since it left the main line; on no branch, `uncommitted` as it is."""
+    """The branch since it left the main line; with no main line, `uncommitted` as it is."""
     git = objects.git
     main = next(filter(git.commit, _MAIN_BRANCHES), None) if git.commit("HEAD") else None
-    if main is None:
-        return uncommitted
-    base = objects.tree(_merge_base(git, main, "HEAD"))
-    return uncommitted._replace(label=f"changes since {main}", base=base)
+    return uncommitted if main is None else _since(objects, main, uncommitted)
+
+
+def _since(objects: Objects, ref: str, uncommitted: Sides) -> Sides:
+    base = _merge_base(objects.git, ref, "HEAD")
+    return uncommitted._replace(
+        label=f"changes since {ref}", base=objects.tree(base), commits=f"{base}..HEAD"
+    )
 
 
 def commit_range(objects: Objects, text: str) -> Sides:
@@ -97,7 +100,7 @@ def commit_range(objects: Objects, text: str) -> Sides:
         raise UsageError(
             f"{end} comes before {start}, so {text} holds no commit; did you mean {end}..{start}?"
         )
-    return Sides(text, objects.tree(base), objects.tree(head))
+    return Sides(text, objects.tree(base), objects.tree(head), commits=f"{base}..{head}")
 
 
 def _merge_base(git: Git, ref: str, tip: str) -> str:
