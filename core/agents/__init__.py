@@ -1,0 +1,109 @@
+"""Runs agents on one model, under the limiter and the budget, with retries and a cache."""
+
+import asyncio
+from collections.abc import Sequence
+from contextlib import suppress
+from contextvars import ContextVar
+from typing import Any
+
+import tenacity
+
+from rebut.core.agents.loop import Asked, converse
+from rebut.core.agents.protocol import (
+    Answer,
+    FatalError,
+    PassingError,
+    Reply,
+    Task,
+    TooLongError,
+    Transport,
+    Turn,
+    UnreachableError,
+)
+from rebut.core.budget import Budget
+from rebut.core.errors import GapError
+from rebut.core.limiter import Limiter
+from rebut.core.prices import Tokens, estimate_tokens
+from rebut.core.store import Store, digest
+
+_EXPECTED_OUTPUT_TOKENS = 500
+_backoff = tenacity.wait_exponential_jitter(multiplier=0.25, max=16, jitter=0.25)
+_inside_agent: ContextVar[bool] = ContextVar("inside_agent", default=False)
+
+
+class Agents:
+    def __init__(self, transport: Transport, limiter: Limiter, budget: Budget, cache: Store) -> None:
+        budget.require_price(transport.model)
+        self._transport, self._limiter, self._budget, self._cache = transport, limiter, budget, cache
+        self._halted = asyncio.Event()
+        self._halt_reason = ""
+        self._ever_answered = False
+
+    async def run(self, task: Task[Answer]) -> Answer:
+        """Raises GapError when there is no valid answer to be had."""
+        if _inside_agent.get():
+            raise GapError("an agent cannot start agents")
+        async with self._budget.deadline(), self._limiter.slot():
+            token = _inside_agent.set(True)
+            try:
+                return await converse(task, self._ask)
+            finally:
+                _inside_agent.reset(token)
+
+    async def _ask(self, task: Task[Any], turns: Sequence[Turn]) -> Asked:
+        # Tool results are in the key, so an answer that rested on a file outside the dossier expires with it.
+        history = [(turn.reply.echo, turn.results, turn.note) for turn in turns]
+        request = [task.system, task.dossier, task.request, str(task.tool_schemas), str(history)]
+        key = digest(self._transport.identity, request)
+        if cached := self._cache.get(key, Reply):
+            self._budget.cache_hits += 1
+            return Asked(cached, lambda: None)
+        retrying = tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(PassingError),
+            stop=lambda state: state.attempt_number >= _error(state).attempts,
+            wait=lambda state: max(_error(state).wait or 0, _backoff(state)),
+            sleep=self._sleep,
+            reraise=True,
+        )
+        try:
+            reply: Reply = await retrying(self._send, task, turns, estimate_tokens("".join(request)))
+        except (FatalError, UnreachableError) as error:
+            if isinstance(error, FatalError) or not self._ever_answered:
+                self._halt_reason = self._halt_reason or str(error)
+                self._halted.set()
+            raise
+        return Asked(reply, lambda: self._cache.put(key, reply))
+
+    async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
+        if self._halted.is_set():
+            raise FatalError(self._halt_reason)
+        model = self._transport.model
+        with self._budget.call(model, Tokens(size, 0, _EXPECTED_OUTPUT_TOKENS)):
+            reply = await self._transport.send(task, turns)
+        self._ever_answered = True
+        tokens = reply.tokens or Tokens(size, 0, estimate_tokens(str(reply.echo)))
+        self._budget.charge(model, tokens)
+        if _cut_silently(task, tokens.input, size):
+            raise TooLongError(
+                f"the endpoint read {tokens.input} of about {size} prompt tokens; "
+                "give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
+            )
+        return reply
+
+    async def _sleep(self, seconds: float) -> None:
+        with suppress(TimeoutError):
+            await asyncio.wait_for(self._halted.wait(), seconds)
+
+
+def _error(state: tenacity.RetryCallState) -> PassingError:
+    error = state.outcome.exception() if state.outcome else None
+    assert isinstance(error, PassingError)
+    return error
+
+
+def _cut_silently(task: Task[Any], read: int, estimate: int) -> bool:
+    """Some servers drop what does not fit and answer as if all was well. Only their token count shows it."""
+    if read < 2000 or read > 0.9 * estimate:
+        return False
+    fills_a_context = any(abs(read - 2**power) <= 8 for power in range(11, 19))
+    return fills_a_context or read < len(task.dossier.split())

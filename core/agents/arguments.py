@@ -1,0 +1,68 @@
+"""A tool's arguments: the schema that the model is shown, and the check of what it sends."""
+
+import json
+from contextlib import suppress
+from functools import cache
+from typing import Any, ClassVar, Self, get_args, get_origin
+
+from pydantic import BaseModel, ValidationError, model_validator
+
+
+class Part(BaseModel):
+    """An object in a model's answer."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _unwrap(cls, given: Any) -> Any:
+        """Takes null as absent, and decodes a list or object that a provider has encoded twice."""
+        given = _decoded(given)
+        if not isinstance(given, dict):
+            return given
+        nested = {name for name, field in cls.model_fields.items() if _is_nested(field.annotation)}
+        return {
+            key: _decoded(value) if key in nested else value
+            for key, value in given.items()
+            if value is not None
+        }
+
+
+class Arguments(Part):
+    """The docstring of a subclass is the tool's description."""
+
+    tool: ClassVar[str]
+
+    @classmethod
+    def parse(cls, text: str) -> Self:
+        """Raises ValueError, with a reason written for the model."""
+        try:
+            return cls.model_validate_json(text or "{}")
+        except ValidationError as error:
+            faults = [
+                f"{'.'.join(map(str, e['loc'])) or 'arguments'}: {e['msg']}" for e in error.errors()[:8]
+            ]
+            raise ValueError("; ".join(faults)) from None
+
+
+@cache
+def tool_schema(arguments: type[Arguments]) -> dict[str, Any]:
+    # This writes out $ref, which several providers reject.
+    from langchain_core.utils.function_calling import convert_to_openai_function
+
+    return convert_to_openai_function(arguments) | {"name": arguments.tool}
+
+
+def is_json(text: str) -> bool:
+    return _decoded(text) is not text
+
+
+def _is_nested(annotation: Any) -> bool:
+    if get_origin(annotation) is list or (isinstance(annotation, type) and issubclass(annotation, BaseModel)):
+        return True
+    return any(_is_nested(option) for option in get_args(annotation))
+
+
+def _decoded(value: Any) -> Any:
+    if isinstance(value, str):
+        with suppress(ValueError, RecursionError):
+            return json.loads(value)
+    return value

@@ -1,0 +1,155 @@
+"""The transport for any OpenAI-compatible endpoint, and what its errors mean."""
+
+import asyncio
+import json
+import re
+import time
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+from email.utils import parsedate_to_datetime
+from typing import Any
+from urllib.parse import quote
+
+import httpx2
+import openai
+
+from rebut.core.agents import wire
+from rebut.core.agents.protocol import (
+    FatalError,
+    PassingError,
+    Reply,
+    Task,
+    TooLongError,
+    Turn,
+    UnreachableError,
+)
+from rebut.core.errors import GapError
+from rebut.core.settings import Settings
+
+AGENT_HEADER = "X-Rebut-Agent"
+MAX_RETRY_WAIT = 120
+_OPENAI = "https://api.openai.com/v1"
+_QUOTA = re.compile(
+    r"insufficient.(quota|balance|credit|funds)|quota|billing|usage.limit|credit balance", re.I
+)
+_SHORT_WINDOW = re.compile(r"per.?(minute|min\b|second)|retry in [\d.]+m?s|try again in [\d.]+m?s", re.I)
+_TOO_LONG = re.compile(
+    r"context.(length|size|window)|too (long|large)|too many tokens|maximum number of tokens|token limit",
+    re.I,
+)
+_NO_SUCH_MODEL = re.compile(
+    r"model_not_found|(invalid|unknown|not a valid) model|model.{0,80}(not (be )?found|not exist|not support tools)",
+    re.I,
+)
+
+
+class Endpoint:
+    def __init__(self, model: str, settings: Settings) -> None:
+        self.model = model
+        self._key = settings.api_key.get_secret_value() if settings.api_key else ""
+        self._seconds = settings.call_seconds
+        # tenacity does the retrying. A local server needs no key, though the client insists on one.
+        self._client = openai.AsyncOpenAI(
+            base_url=settings.base_url or _OPENAI,
+            api_key=self._key or "none",
+            max_retries=0,
+            timeout=openai.Timeout(None, connect=10),
+        )
+        url = self._client.base_url
+        self._name = f"{url.scheme}://{url.netloc.decode()}"
+        self.identity = f"{model} at {self._name}{url.path}"
+        self._may_switch = settings.api == "auto"
+        self._responses = settings.api == "responses" or (
+            self._may_switch and url.host.endswith("api.openai.com")
+        )
+        self._mark = wire.cache_mark(model)
+
+    async def close(self) -> None:
+        await self._client.close()
+
+    async def send(self, task: Task[Any], turns: Sequence[Turn]) -> Reply:
+        # A conversation stays in the format that it began in.
+        responses = all("type" in item for item in turns[0].reply.echo) if turns else self._responses
+        path, write, read = (
+            ("/responses", wire.responses_request, wire.responses_reply)
+            if responses
+            else ("/chat/completions", wire.chat_request, wire.chat_reply)
+        )
+        response = await self._post(path, write(task, turns, self._mark), f"{task.label}/{len(turns)}")
+        try:
+            body = response.json()
+            if error := body.get("error"):  # routers report a provider's failure with status 200
+                code = error.get("code") if isinstance(error, dict) else None
+                raise self._fault(code if isinstance(code, int) else 500, json.dumps(error), response.headers)
+            return read(body)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            shown = self._shown(response.text)
+            raise PassingError(
+                f"{self._name} gave no API reply ({shown}); check OPENAI_BASE_URL", attempts=3
+            ) from None
+
+    async def _post(self, path: str, body: wire.Json, label: str) -> httpx2.Response:
+        try:
+            async with asyncio.timeout(self._seconds):
+                return await self._client.post(
+                    path,
+                    cast_to=httpx2.Response,
+                    body={"model": self.model, **body},
+                    options={"headers": {AGENT_HEADER: quote(label)}},
+                )
+        except TimeoutError:
+            raise PassingError(f"no answer in {self._seconds:g} s; raise call_seconds", attempts=2) from None
+        except openai.APIConnectionError as error:
+            if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
+                cause = self._shown(str(error.__cause__))
+                raise UnreachableError(
+                    f"cannot reach {self._name} ({cause}); check OPENAI_BASE_URL", attempts=4
+                ) from None
+            raise PassingError(
+                f"the connection to {self._name} broke ({type(error.__cause__).__name__})"
+            ) from None
+        except openai.APIStatusError as error:
+            raise self._fault(error.status_code, error.response.text, error.response.headers) from None
+
+    def _fault(self, status: int, text: str, headers: Mapping[str, str]) -> GapError:
+        said, wait = f"{self._name} answered {status}: {self._shown(text)}", _retry_after(headers)
+        if status in (400, 404) and self._may_switch and re.search(r"v1/responses|responses api", text, re.I):
+            self._responses = True
+            return PassingError(said, attempts=2)
+        if status == 400 and re.search("prompt_cache_|cache_control", text):
+            self._mark = {}
+            return PassingError(said, attempts=2)
+        if status in (401, 403) or (status == 400 and re.search("api.key", text, re.I)):
+            return FatalError(f"{said}; check OPENAI_API_KEY")
+        spent = "insufficient_quota" in text or (
+            _QUOTA.search(text) and wait is None and not _SHORT_WINDOW.search(text)
+        )
+        if status == 402 or (status in (400, 429) and spent):
+            return FatalError(f"{said}; the quota is spent, so top it up or use another model")
+        if status == 413 or (status not in (502, 503, 504) and _TOO_LONG.search(text) and wait is None):
+            return TooLongError(f"{said}; use a model with a larger context")
+        if status in (404, 405) or (status < 500 and _NO_SUCH_MODEL.search(text)):
+            return FatalError(f"{said}; check the model's name ({self.model}) and OPENAI_BASE_URL")
+        if wait is not None and wait > MAX_RETRY_WAIT:
+            return FatalError(
+                f"{said}; its Retry-After asks for a wait of {wait:,.0f} s, so run again after that"
+            )
+        if status in (408, 409, 429) or status >= 500:
+            return PassingError(said, wait=wait, attempts=8 if status == 429 else 5)
+        return GapError(said)
+
+    def _shown(self, text: str) -> str:
+        with suppress(ValueError, LookupError, TypeError, AttributeError):
+            body = json.loads(text)
+            text = str(body.get("error", body)["message"])
+        return " ".join((text.replace(self._key, "[key]") if len(self._key) > 7 else text).split())[:300]
+
+
+def _retry_after(headers: Mapping[str, str]) -> float | None:
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after-ms"]) / 1000
+    with suppress(KeyError, ValueError):
+        return float(headers["retry-after"])
+    with suppress(KeyError, ValueError):
+        return parsedate_to_datetime(headers["retry-after"]).timestamp() - time.time()
+    return None

@@ -1,0 +1,80 @@
+"""The one budget of a run: calls, tokens, cost and time, as rebut measures them."""
+
+import asyncio
+import time
+from collections.abc import AsyncIterator, Iterator
+from contextlib import asynccontextmanager, contextmanager
+
+from rebut.core.errors import GapError, UsageError
+from rebut.core.prices import Tokens, price
+from rebut.core.schemas import Usage
+from rebut.core.settings import Settings
+
+
+class Budget:
+    def __init__(self, settings: Settings) -> None:
+        self._limits = settings
+        self._started = time.monotonic()
+        self._charges: list[tuple[str, Tokens]] = []
+        self._calls = self._tokens = self.cache_hits = 0
+        self._cost = 0.0
+
+    def require_price(self, model: str) -> None:
+        if self._limits.max_cost and price(model, Tokens()) is None:
+            raise UsageError(
+                f"max_cost cannot be kept, as the price of {model} is unknown; set max_tokens instead"
+            )
+
+    @contextmanager
+    def call(self, model: str, expected: Tokens) -> Iterator[None]:
+        """Holds a call's expected size while it is in flight, so that parallel calls cannot each spend the rest."""
+        limits = self._limits
+        self._count(model, expected, +1)
+        try:
+            for name, limit, used in (
+                ("max_calls", limits.max_calls, self._calls + 1),
+                ("max_tokens", limits.max_tokens, self._tokens),
+                ("max_cost", limits.max_cost, self._cost),
+            ):
+                if limit and used > limit:
+                    raise GapError(f"the budget ran out ({name} = {limit}); raise it and run again")
+            self._calls += 1
+            yield
+        finally:
+            self._count(model, expected, -1)
+
+    def charge(self, model: str, tokens: Tokens) -> None:
+        self._charges.append((model, tokens))
+        self._count(model, tokens, +1)
+
+    def _count(self, model: str, tokens: Tokens, sign: int) -> None:
+        self._tokens += sign * (tokens.input + tokens.output)
+        if self._limits.max_cost:
+            self._cost += sign * (price(model, tokens) or 0)
+
+    @asynccontextmanager
+    async def deadline(self) -> AsyncIterator[None]:
+        limit = self._limits.max_seconds
+        left = None if limit is None else limit - (time.monotonic() - self._started)
+        spent = GapError(f"the time budget ran out (max_seconds = {limit}); raise it and run again")
+        if left is not None and left <= 0:
+            raise spent
+        try:
+            async with asyncio.timeout(left) as timer:
+                yield
+        except TimeoutError:
+            if timer.expired():
+                raise spent from None
+            raise
+
+    def usage(self) -> Usage:
+        prices = [price(model, tokens) for model, tokens in self._charges]
+        return Usage(
+            calls=self._calls,
+            input_tokens=sum(tokens.input for _, tokens in self._charges),
+            cached_tokens=sum(tokens.cached for _, tokens in self._charges),
+            output_tokens=sum(tokens.output for _, tokens in self._charges),
+            seconds=round(time.monotonic() - self._started, 2),
+            cost=None if None in prices else round(sum(filter(None, prices)), 6),
+            cache_hits=self.cache_hits,
+        )
