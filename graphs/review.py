@@ -1,0 +1,139 @@
+"""The review graph.
+
+    plan ─┬▶ shard × n ─┬▶ report          shard:  find × lens ─▶ rank ─▶ verify × finding
+          └▶ probe × n ─┘
+
+LangGraph ends each step before it starts the next. So a shard is a subgraph: its refuters wait for its own
+finders, and not for other shards or for the probes.
+"""
+
+import asyncio
+import operator
+from functools import cache
+from typing import Annotated, Any, TypedDict
+
+from langgraph.graph import START, StateGraph
+from langgraph.graph.state import CompiledStateGraph
+from langgraph.runtime import Runtime
+from langgraph.types import Send
+
+from rebut.core.dossier import Shard, make_shards
+from rebut.core.errors import GapError
+from rebut.core.events import Event
+from rebut.core.schemas import Finding, Report
+from rebut.graphs.context import Context
+from rebut.graphs.tally import lens_status, make_report, probe_coverage
+from rebut.lenses.finder import Search, search
+from rebut.lenses.probe import ProbeResult
+from rebut.lenses.probes import PROBES
+from rebut.verifiers.merge import merge, within_budget
+from rebut.verifiers.refuter import verify
+
+
+class Results(TypedDict, total=False):
+    searches: Annotated[list[Search], operator.add]
+    findings: Annotated[list[Finding], operator.add]
+
+
+class ShardState(Results, total=False):
+    shard: Shard
+    number: int
+    lens: str
+    queue: list[Finding]
+
+
+class ReviewState(Results, total=False):
+    shards: list[Shard]
+    probe: str
+    probed: Annotated[dict[str, ProbeResult], operator.or_]
+    report: Report
+
+
+def _to_finders(state: ShardState, runtime: Runtime[Context]) -> list[Send]:
+    return [Send("find", state | {"lens": lens}) for lens in runtime.context.selection.lenses]
+
+
+async def _find(state: ShardState, runtime: Runtime[Context]) -> Results:
+    context, lens = runtime.context, state["lens"]
+    assert context.agents
+    key = f"{lens}/{state['number']}"
+    context.notify(Event("lens", lens, key, "started"))
+    found = await search(
+        context.agents, context.bench.snapshot, state["shard"], lens, context.selection.lenses[lens]
+    )
+    context.notify(Event("lens", lens, key, lens_status([found])))
+    return {"searches": [found]}
+
+
+async def _rank(state: ShardState, runtime: Runtime[Context]) -> ShardState:
+    merged = merge(finding for found in state["searches"] for finding in found.findings)
+    queue, settled = within_budget(merged, runtime.context.bench.settings.findings_a_shard)
+    return {"queue": queue, "findings": settled}
+
+
+def _to_refuters(state: ShardState) -> list[Send]:
+    return [Send("verify", {"shard": state["shard"], "queue": [finding]}) for finding in state["queue"]]
+
+
+async def _verify(state: ShardState, runtime: Runtime[Context]) -> Results:
+    context, [finding] = runtime.context, state["queue"]
+    assert context.agents
+    context.notify(Event("finding", finding.title, finding.id, "started"))
+    judged = await verify(context.agents, context.bench, state["shard"], finding)
+    context.notify(Event("finding", finding.title, finding.id, judged.state))
+    return {"findings": [judged]}
+
+
+async def _plan(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
+    bench = runtime.context.bench
+    if not runtime.context.agents:
+        return {"shards": []}
+    return {"shards": await asyncio.to_thread(make_shards, bench.snapshot, bench.settings.shard_tokens)}
+
+
+def _to_branches(state: ReviewState, runtime: Runtime[Context]) -> list[Send] | str:
+    shards = [
+        Send("shard", {"shard": shard, "number": number}) for number, shard in enumerate(state["shards"])
+    ]
+    probes = runtime.context.selection.probes if runtime.context.bench.snapshot.changes else []
+    return shards + [Send("probe", {"probe": name}) for name in probes] or "report"
+
+
+async def _probe(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
+    context, name = runtime.context, state["probe"]
+    context.notify(Event("probe", name, name, "started"))
+    try:
+        async with context.budget.deadline():
+            result = await PROBES[name](context.bench)
+    except GapError as error:
+        result = ProbeResult([], gap=str(error))
+    except Exception as error:  # a fault of ours must not cost the user the answers that were paid for
+        result = ProbeResult([], gap=f"it crashed with {error!r}; please report this")
+    context.notify(Event("probe", name, name, probe_coverage(name, result).status))
+    return {"probed": {name: result}}
+
+
+async def _report(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
+    return {"report": make_report(runtime.context, state["searches"], state["findings"], state["probed"])}
+
+
+def _shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
+    graph = StateGraph(ShardState, Context, output_schema=Results)
+    graph.add_node("find", _find).add_node("rank", _rank).add_node("verify", _verify)
+    graph.add_conditional_edges(START, _to_finders, ["find"])
+    graph.add_edge("find", "rank")
+    graph.add_conditional_edges("rank", _to_refuters, ["verify"])
+    return graph.compile(checkpointer=False)
+
+
+@cache
+def review_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
+    """It takes no checkpointer: the cache of answers is what lets a review resume."""
+    graph = StateGraph(ReviewState, Context)
+    graph.add_node("plan", _plan).add_node("shard", _shard_graph()).add_node("probe", _probe).add_node(
+        "report", _report
+    )
+    graph.add_edge(START, "plan")
+    graph.add_conditional_edges("plan", _to_branches, ["shard", "probe", "report"])
+    graph.add_edge("shard", "report").add_edge("probe", "report")
+    return graph.compile(checkpointer=False, name="review")

@@ -1,0 +1,148 @@
+"""Adds a review's results up to a report. What did not run is a gap here, never a pass."""
+
+from collections import Counter, defaultdict
+from collections.abc import Mapping, Sequence
+from typing import Literal
+
+from rebut.core.schemas import Coverage, FileCoverage, Finding, Outcome, Report, Severity, at_least
+from rebut.graphs.context import Context
+from rebut.lenses.finder import Search
+from rebut.lenses.probe import ProbeResult
+from rebut.verifiers.merge import merge
+
+_OPEN = ("unverified", "dropped", "escalated")
+
+
+def make_report(
+    context: Context, searches: Sequence[Search], judged: Sequence[Finding], probed: Mapping[str, ProbeResult]
+) -> Report:
+    snapshot, fail_on = context.bench.snapshot, context.bench.settings.fail_on
+    findings = sorted(
+        [*_once(judged), *(f for result in probed.values() for f in result.findings)], key=Finding.rank
+    )
+    coverage = [_lens_coverage(context, lens, searches) for lens in context.selection.lenses]
+    nothing = ProbeResult([], "there is no change", skipped=True)
+    coverage += [probe_coverage(name, probed.get(name, nothing)) for name in context.selection.probes]
+    files = _file_coverage(context, searches)
+    gaps = _gaps(context, coverage, findings, fail_on)
+    outcome = _outcome(findings, gaps, fail_on)
+    return Report(
+        outcome=outcome,
+        summary=_summary(outcome, findings, coverage, files),
+        target=snapshot.label,
+        base=snapshot.base.id,
+        head=snapshot.head.id,
+        findings=findings,
+        coverage=coverage,
+        files=files,
+        gaps=gaps,
+        usage=context.budget.usage(),
+    )
+
+
+def lens_status(searches: Sequence[Search]) -> Literal["found", "clean", "failed"]:
+    if any(search.gap for search in searches):
+        return "failed"
+    return "found" if any(search.findings for search in searches) else "clean"
+
+
+def probe_coverage(name: str, result: ProbeResult) -> Coverage:
+    if result.gap:
+        return Coverage(lens=name, status="failed", reason=result.gap)
+    if result.findings:
+        return Coverage(lens=name, status="found", reason=result.note)
+    return Coverage(lens=name, status="skipped" if result.skipped else "clean", reason=result.note)
+
+
+def _once(judged: Sequence[Finding]) -> list[Finding]:
+    """Two shards can report the same lines. The account that stands best is the one that counts."""
+    best: dict[str, Finding] = {}
+    for finding in merge(judged):
+        best.setdefault(finding.id, finding)
+    return list(best.values())
+
+
+def _lens_coverage(context: Context, lens: str, searches: Sequence[Search]) -> Coverage:
+    own = [search for search in searches if search.lens == lens]
+    if own:
+        reasons = dict.fromkeys(search.gap for search in own if search.gap)
+        return Coverage(lens=lens, status=lens_status(own), reason="; ".join(list(reasons)[:3]))
+    if all(change.left_out for change in context.bench.snapshot.changes):
+        return Coverage(lens=lens, status="skipped", reason="there is no changed text to read")
+    if context.missing_model:
+        return Coverage(lens=lens, status="failed", reason=context.missing_model)
+    return Coverage(lens=lens, status="skipped", reason="the model is set to none")
+
+
+def _file_coverage(context: Context, searches: Sequence[Search]) -> list[FileCoverage]:
+    missed_by: dict[str, dict[str, None]] = defaultdict(dict)
+    for search in searches:
+        for path in search.unread:
+            missed_by[path][search.lens] = None
+    snapshot, files = context.bench.snapshot, []
+    for change in (*snapshot.changes, *snapshot.omitted):
+        if not _wants_lenses(context):
+            status, reason = "skipped", change.left_out or "only probes ran"
+        elif change.left_out:
+            status, reason = "unread" if change.is_gap else "skipped", change.left_out
+        elif context.missing_model:
+            status, reason = "unread", "no model"
+        elif lenses := missed_by.get(change.path):
+            status, reason = "unread", f"not read by {', '.join(lenses)}, which failed"
+        else:
+            status, reason = "read", ""
+        files.append(FileCoverage.model_validate({"file": change.path, "status": status, "reason": reason}))
+    return files
+
+
+def _wants_lenses(context: Context) -> bool:
+    return bool(context.agents or context.missing_model)
+
+
+def _gaps(
+    context: Context, coverage: Sequence[Coverage], findings: Sequence[Finding], fail_on: Severity
+) -> list[str]:
+    failed: dict[str, list[str]] = defaultdict(list)
+    for entry in coverage:
+        if entry.status == "failed":
+            failed[entry.reason].append(entry.lens)
+    gaps = [f"{', '.join(lenses)}: {reason}" for reason, lenses in failed.items()]
+    snapshot = context.bench.snapshot
+    if _wants_lenses(context):
+        unread = (change for change in (*snapshot.changes, *snapshot.omitted) if change.is_gap)
+        gaps += [
+            f"{change.path} was not read: {change.left_out}; if it needs no review, add it to exclude"
+            for change in unread
+        ]
+    unsettled = (f for f in findings if f.state in _OPEN and at_least(f.severity, fail_on))
+    return gaps + [f"{f.severity} finding {f.id} is {f.state}: {f.title}" for f in unsettled]
+
+
+def _outcome(findings: Sequence[Finding], gaps: Sequence[str], fail_on: Severity) -> Outcome:
+    if any(finding.state == "confirmed" and at_least(finding.severity, fail_on) for finding in findings):
+        return "defects"
+    if gaps:
+        return "incomplete"
+    return "needs_review" if any(finding.state in _OPEN for finding in findings) else "clean"
+
+
+def _summary(
+    outcome: Outcome, findings: Sequence[Finding], coverage: Sequence[Coverage], files: Sequence[FileCoverage]
+) -> str:
+    if outcome == "clean" and all(entry.status == "skipped" for entry in coverage):
+        return f"Nothing was reviewed: {'no lens or probe applies to the change' if files else 'there is no change'}."
+    states = Counter(finding.state for finding in findings)
+    reproduced = sum(f.state == "confirmed" and f.evidence == "reproduced" for f in findings)
+    counts = [
+        f"{states.pop('confirmed', 0)} confirmed" + (f" ({reproduced} reproduced)" if reproduced else "")
+    ]
+    counts += [f"{count} {state}" for state, count in states.items()]
+    verdict = {
+        "defects": "Defects found",
+        "incomplete": "Incomplete",
+        "needs_review": "Needs a person's look",
+        "clean": "Nothing serious enough to fail on"
+        if any(f.state == "confirmed" for f in findings)
+        else "Clean",
+    }[outcome]
+    return f"{verdict}: {', '.join(counts)}."

@@ -1,0 +1,71 @@
+"""The citation check: a quote must be in the file, white space aside. It uses no model."""
+
+import posixpath
+from bisect import bisect_right
+from collections.abc import Iterator, Sequence
+from itertools import accumulate
+from typing import Literal, NamedTuple, Protocol
+
+from rebut.core.location import squeeze
+from rebut.core.snapshot import Snapshot, Tree, UnreadableError
+
+
+class Quoted(Protocol):
+    file: str
+    line: int
+    quote: str
+
+
+class Place(NamedTuple):
+    file: str
+    lines: range
+    side: Literal["head", "base"]
+
+
+def locate(snapshot: Snapshot, quoted: Quoted) -> Place | None:
+    """Where the quote stands in the head, or in the removed lines. Of several places, the nearest to its line."""
+    file, quote = _file(snapshot, quoted.file), squeeze(quoted.quote)
+    change = snapshot.by_path.get(file)
+    places = [Place(file, lines, "head") for lines in _occurrences(snapshot.head, file, quote)]
+    if change and change.removed:
+        old = _occurrences(snapshot.base, change.old_path, quote)
+        places += [Place(file, lines, "base") for lines in old if not change.removed.isdisjoint(lines)]
+
+    def remoteness(place: Place) -> tuple[bool, bool, bool, int]:
+        changed = place.side == "base" or bool(change and not change.added.isdisjoint(place.lines))
+        return (
+            quoted.line not in place.lines,
+            not changed,
+            place.side == "base",
+            abs(place.lines.start - quoted.line),
+        )
+
+    return min(places, key=remoteness, default=None)
+
+
+def misquoted(snapshot: Snapshot, quotes: Sequence[Quoted], cure: str) -> str:
+    """What to tell the model about the quotes that do not match; empty when all do."""
+    wrong = [f"- {q.file}:{q.line}: {q.quote[:200]!r}" for q in quotes if not locate(snapshot, q)]
+    rule = "A quote is consecutive lines, copied exactly, with no line numbers, + or - marks, or ellipses."
+    return (
+        "\n".join(["These quotes are not in the files that they name:", *wrong, rule, cure]) if wrong else ""
+    )
+
+
+def _file(snapshot: Snapshot, name: str) -> str:
+    if name in snapshot.head.entries:
+        return name
+    name = posixpath.normpath(name)
+    return next((change.path for change in snapshot.changes if change.old_path == name), name)
+
+
+def _occurrences(tree: Tree, file: str, quote: str) -> Iterator[range]:
+    try:
+        lines = [squeeze(line) for line in tree.lines(file)]
+    except UnreadableError:
+        return
+    text, ends = "".join(lines), list(accumulate(map(len, lines)))
+    at = text.find(quote) if quote else -1
+    while at >= 0:
+        yield range(bisect_right(ends, at) + 1, bisect_right(ends, at + len(quote) - 1) + 2)
+        at = text.find(quote, at + len(quote))

@@ -1,0 +1,44 @@
+"""Merges findings that quote the same lines, and picks those to verify. It uses no model."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Sequence
+
+from rebut.core.schemas import Finding
+
+
+def merge(findings: Iterable[Finding]) -> list[Finding]:
+    """Worst first. Every member of a group overlaps every other, so a wide quote cannot join two neighbours."""
+    groups: dict[tuple[str, str, str], list[list[Finding]]] = defaultdict(list)
+    for finding in sorted(findings, key=lambda f: (f.end_line - f.line, f.line, f.lens, f.title)):
+        nearby = groups[finding.file, finding.side, finding.state]
+        home = next((group for group in nearby if all(_overlap(finding, member) for member in group)), None)
+        if home is None:
+            nearby.append([finding])
+        else:
+            home.append(finding)
+    return sorted((_as_one(group) for nearby in groups.values() for group in nearby), key=Finding.rank)
+
+
+def within_budget(merged: Sequence[Finding], limit: int) -> tuple[list[Finding], list[Finding]]:
+    """The worst `limit` findings, which go to refuters, and the others, which are settled."""
+    standing = [finding for finding in merged if finding.state != "refuted"]
+    update = {
+        "state": "dropped",
+        "reason": f"Past the limit of {limit} findings to verify; raise --max-findings.",
+    }
+    dropped = [finding.model_copy(update=update) for finding in standing[limit:]]
+    return standing[:limit], dropped + [finding for finding in merged if finding.state == "refuted"]
+
+
+def _overlap(one: Finding, other: Finding) -> bool:
+    if one.evidence is None or other.evidence is None:  # its lines are only the model's word
+        return one.id == other.id
+    return one.line <= other.end_line and other.line <= one.end_line
+
+
+def _as_one(group: Sequence[Finding]) -> Finding:
+    """The gravest account leads, at the narrowest quote, whose id depends least on who reported it."""
+    lead = min(group, key=lambda finding: (finding.evidence != "reproduced", finding.rank()[1]))
+    place = group[0].model_dump(include={"id", "line", "end_line", "quote", "excerpt"})
+    others = [account for finding in group if finding is not lead for account in finding.accounts()]
+    return lead.model_copy(update=place | {"merged": [*lead.merged, *others]})
