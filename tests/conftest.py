@@ -1,8 +1,12 @@
 import os
+from subprocess import CompletedProcess
 
 import pytest
 from hypothesis import settings
 
+from rebut.cli import main
+from support import shop
+from support.model import Model
 from support.repos import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -25,3 +29,32 @@ def own_surroundings(tmp_path_factory, monkeypatch):
 @pytest.fixture
 def repo(tmp_path):
     return Repo(tmp_path / "repo")
+
+
+@pytest.fixture
+def changed(repo):
+    """A repository whose uncommitted change has one defect."""
+    return repo.commit({"shop.py": shop.BEFORE}).write({"shop.py": shop.AFTER})
+
+
+@pytest.fixture
+def model(own_surroundings, monkeypatch):
+    with Model() as server:
+        monkeypatch.setenv("REBUT_MODEL", "scripted")
+        monkeypatch.setenv("OPENAI_BASE_URL", server.url)
+        monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-for-tests")
+        yield server
+
+
+@pytest.fixture
+def command(monkeypatch, capsys):
+    """The command line, in this process, which spares each test the imports."""
+    monkeypatch.setattr("rebut.cli._prepare_process", lambda: None)
+    monkeypatch.setattr("gc.freeze", lambda: None)
+
+    def run(cwd, *args):
+        monkeypatch.chdir(cwd)
+        status = main(args)
+        return CompletedProcess(args, status, *capsys.readouterr())
+
+    return run

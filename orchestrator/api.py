@@ -1,0 +1,120 @@
+"""The library door, which every other door goes through."""
+
+import asyncio
+import importlib
+from collections.abc import AsyncIterator, Coroutine, Sequence
+from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import AsyncExitStack, asynccontextmanager
+from typing import Any, TypeVar, Unpack
+
+from rebut.core.agents import Agents
+from rebut.core.bench import Bench
+from rebut.core.budget import Budget
+from rebut.core.limiter import Limiter
+from rebut.core.schemas import Report
+from rebut.core.settings import Settings
+from rebut.core.snapshot import Snapshot, take_snapshot
+from rebut.core.store import Store
+from rebut.graphs.context import Context
+from rebut.options import Options, Request, StrPath, make_request
+
+Result = TypeVar("Result")
+
+
+def review(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options: Unpack[Options]) -> Report:
+    """Reviews a change in the repository that holds `repo`. Raises UsageError for bad options or input."""
+    return run_blocking(areview(repo, paths, **options))
+
+
+async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options: Unpack[Options]) -> Report:
+    """As `review`. Cancelling it stops every call and every child process."""
+    return await run_review(await asyncio.to_thread(make_request, repo, paths, options), options)
+
+
+async def run_review(request: Request, options: Options) -> Report:
+    git, _, settings, selection = request
+    budget = Budget(settings)
+    missing_model = _missing_model(settings) if selection.lenses else ""
+    async with AsyncExitStack() as stack:
+        snapshot = await stack.enter_async_context(open_snapshot(request))
+        agents = None
+        if selection.lenses and settings.model not in (None, "none") and not missing_model:
+            from rebut.core.agents.endpoint import (
+                Endpoint,
+            )  # loads openai, which the probes alone do not need
+
+            transport = Endpoint(str(settings.model), settings)
+            stack.push_async_callback(transport.close)
+            limiter = options.get("limiter") or Limiter(settings.concurrency)
+            agents = Agents(
+                transport, limiter, budget, Store(git.root, "answers", enabled=not settings.no_cache)
+            )
+        notify = options.get("on_event") or (lambda _: None)
+        report = await _run_graph(
+            Context(Bench(snapshot, settings), selection, budget, agents, missing_model, notify)
+        )
+    findings = Store(git.root, "findings")
+    for finding in report.findings:
+        findings.put(finding.id, finding)
+    return report
+
+
+@asynccontextmanager
+async def open_snapshot(request: Request) -> AsyncIterator[Snapshot]:
+    snapshots = take_snapshot(request.git, request.target, request.settings.exclude)
+    snapshot = await asyncio.to_thread(snapshots.__enter__)
+    try:
+        yield snapshot
+    finally:
+        await asyncio.to_thread(snapshots.__exit__, None, None, None)
+
+
+async def _run_graph(context: Context) -> Report:
+    from langsmith import tracing_context
+
+    from rebut.graphs.review import review_graph
+
+    # The price list is slow to load. While a model is thinking, that costs nothing.
+    loop = asyncio.get_running_loop()
+    prices = loop.call_later(1, lambda: loop.run_in_executor(None, importlib.import_module, "genai_prices.data"))
+    if not context.agents:
+        prices.cancel()
+    try:
+        # An inherited LANGSMITH_TRACING would send the user's code to a third party.
+        with tracing_context(enabled=False):
+            state = await review_graph().ainvoke({"probed": {}}, context=context)
+    finally:
+        prices.cancel()
+    report: Report = state["report"]
+    return report
+
+
+def _missing_model(settings: Settings) -> str:
+    if settings.model is None:
+        return (
+            "no model is configured; set REBUT_MODEL (or --model) and OPENAI_API_KEY, with OPENAI_BASE_URL "
+            "for another provider, or pass --model none to run only the probes"
+        )
+    if settings.model != "none" and not settings.api_key and not settings.base_url:
+        return (
+            f"there is no key for {settings.model}; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
+        )
+    return ""
+
+
+def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:
+    """Runs on a loop in a thread of its own, so that it also works where a loop is running, as in a notebook."""
+    running: Future[asyncio.Task[Any]] = Future()
+
+    async def main() -> Result:
+        task = asyncio.ensure_future(work)
+        running.set_result(task)
+        return await task
+
+    with ThreadPoolExecutor(1) as pool:
+        done = pool.submit(asyncio.run, main())
+        try:
+            return done.result()
+        finally:
+            if not done.done():  # interrupted: leaving the pool waits until the work has cleaned up
+                running.result().get_loop().call_soon_threadsafe(running.result().cancel)

@@ -1,0 +1,79 @@
+"""The command line. Commands load the engine only when they run, so that help is quick."""
+
+import argparse
+import gc
+import io
+import os
+import signal
+import sys
+import traceback
+from collections.abc import Sequence
+from typing import NoReturn
+
+from rebut import __version__
+from rebut.cli import demo, replay, review
+from rebut.core.errors import GapError, UsageError
+
+_COMMANDS = (review, demo, replay)
+_EXIT_STATUSES = (
+    "exit status: 0 nothing confirmed at or above --fail-on; 1 something is; 2 bad usage, settings or input; "
+    "3 the review is incomplete"
+)
+
+
+class _Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise UsageError(f"{message}; see {self.prog} --help")
+
+
+def make_parser() -> argparse.ArgumentParser:
+    description = "Adversarial code review: a model proposes, code checks."
+    parser = _Parser(prog="rebut", description=description, epilog=_EXIT_STATUSES)
+    parser.add_argument("--version", action="version", version=f"rebut {__version__}")
+    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
+    for command in _COMMANDS:
+        command.register(commands.add_parser)
+    return parser
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """The one crash boundary: expected failures get a line, bugs a traceback, and neither reads as a pass."""
+    _prepare_process()
+    try:
+        arguments = make_parser().parse_args(argv)
+        status: int = arguments.run(arguments)
+        sys.stdout.flush()
+        return status
+    except KeyboardInterrupt:
+        return _complain("interrupted", 130)
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+        return 141
+    except (UsageError, FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
+        return _complain(error, 2)
+    except (GapError, OSError) as error:
+        return _complain(error, 3)
+    except Exception:
+        traceback.print_exc()
+        return _complain(
+            f"this is a bug in rebut {__version__} on Python {sys.version.split()[0]}; please report it", 3
+        )
+    finally:
+        gc.freeze()  # spares the interpreter a last walk over everything that was imported
+
+
+def _prepare_process() -> None:
+    # The imports make a million lasting objects; collecting among them would add a third to the start.
+    gc.set_threshold(200_000, 20, 100)
+    for number in (signal.SIGTERM, signal.SIGHUP):
+        if signal.getsignal(number) is signal.SIG_DFL:
+            signal.signal(number, signal.default_int_handler)
+    if isinstance(sys.stdout, io.TextIOWrapper):
+        sys.stdout.reconfigure(errors="backslashreplace")
+
+
+def _complain(message: object, status: int) -> int:
+    from rebut.render.words import one_line
+
+    print(f"rebut: {one_line(str(message))}", file=sys.stderr)
+    return status

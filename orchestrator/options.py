@@ -1,0 +1,127 @@
+"""What a caller may ask of a review, and how that becomes a target, settings and lenses."""
+
+import os
+from collections.abc import Mapping, Sequence
+from pathlib import Path
+from typing import Any, Literal, NamedTuple, TypedDict
+
+from rebut.core.errors import UsageError
+from rebut.core.events import Notify
+from rebut.core.git import Git, file_name
+from rebut.core.limiter import Limiter
+from rebut.core.schemas import Severity
+from rebut.core.settings import Settings, load_settings
+from rebut.core.snapshot import Target
+from rebut.core.snapshot.target import MAX_PATCH_BYTES
+from rebut.lenses.catalog import PROJECT_LENSES, Selection, read_lenses, select
+
+StrPath = str | os.PathLike[str]
+MAX_BRIEF_CHARS = 50_000
+
+
+class Options(TypedDict, total=False):
+    """The names follow the flags of `rebut review`, and the settings. None means not given."""
+
+    base: str | None
+    staged: bool | None
+    range: str | None
+    diff: StrPath | bytes | None
+    """A file that holds a unified diff, or the diff's bytes."""
+    brief: str | None
+
+    model: str | None
+    depth: Literal["quick", "full"] | None
+    lens: Sequence[str] | None
+    max_findings: int | None
+    verifiers: int | None
+    concurrency: int | None
+    fail_on: Severity | None
+    exclude: Sequence[str] | None
+    no_cache: bool | None
+    no_sandbox: bool | None
+
+    max_calls: int | None
+    max_tokens: int | None
+    max_cost: float | None
+    max_seconds: float | None
+    call_seconds: float | None
+    shard_tokens: int | None
+
+    python: str | None
+    setup: str | None
+    test_args: Sequence[str] | None
+    test_seconds: float | None
+
+    base_url: str | None
+    api_key: str | None
+    api: Literal["auto", "chat", "responses"] | None
+
+    lenses: Mapping[str, str] | None
+    """More lenses: the text of each, by name."""
+    limiter: Limiter | None
+    on_event: Notify | None
+
+
+class Request(NamedTuple):
+    git: Git
+    target: Target
+    settings: Settings
+    selection: Selection
+
+
+_NOT_SETTINGS = ("base", "staged", "range", "diff", "brief", "lenses", "limiter", "on_event")
+
+
+def make_request(repo: StrPath, paths: Sequence[StrPath], options: Options) -> Request:
+    folder = Path(repo).expanduser().resolve()
+    git = Git.discover(folder)
+    flags: dict[str, Any] = {name: value for name, value in options.items() if name not in _NOT_SETTINGS}
+    settings = working_settings(git, flags)
+    lenses = read_lenses(git.root / PROJECT_LENSES, within=git.root) | dict(options.get("lenses") or {})
+    selection = select(settings, lenses)
+    if settings.model == "none" and not selection.probes:
+        raise UsageError(
+            "the chosen lenses need a model, and the model is none; name a model, or choose a probe"
+        )
+    return Request(git, _target(git, folder, paths, options), settings, selection)
+
+
+def working_settings(git: Git, flags: Mapping[str, object]) -> Settings:
+    def read(name: str) -> bytes | None:
+        return (git.root / name).read_bytes() if (git.root / name).is_file() else None
+
+    return load_settings(git.root, flags, read)
+
+
+def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) -> Target:
+    brief = (options.get("brief") or "").strip().encode(errors="replace").decode()
+    if len(brief) > MAX_BRIEF_CHARS:
+        raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
+    return Target(
+        paths=[_from_root(git.root, folder, path) for path in ([paths] if isinstance(paths, str) else paths)],
+        base=options.get("base"),
+        staged=bool(options.get("staged")),
+        range=options.get("range"),
+        diff=_diff(options.get("diff")),
+        brief=brief,
+    )
+
+
+def _from_root(root: Path, folder: Path, path: StrPath) -> str:
+    given = Path(os.path.normpath(folder / path))
+    for candidate in (given, given.resolve()):
+        if candidate.is_relative_to(root):
+            return file_name(os.fsencode(candidate.relative_to(root)))
+    raise UsageError(f"{path} is outside the repository {root}; name paths inside it")
+
+
+def _diff(source: StrPath | bytes | None) -> bytes | None:
+    if source is None or isinstance(source, bytes):
+        return source
+    try:
+        with Path(source).open("rb") as file:
+            return file.read(MAX_PATCH_BYTES + 1)
+    except OSError as error:
+        raise UsageError(
+            f"cannot read the diff {str(source)[:200]!r} ({error.strerror}); name a file that holds one"
+        ) from None

@@ -1,0 +1,90 @@
+"""The report for a terminal."""
+
+import textwrap
+from collections.abc import Iterator
+
+from rich.text import Text
+
+from rebut.core.schemas import Finding, Report
+from rebut.render.words import counted, coverage_lines, inert, one_line, output_tail, place, usage_line
+
+COLOURS = {
+    **dict.fromkeys(("critical", "major", "confirmed", "defects"), "red"),
+    **dict.fromkeys(
+        ("minor", "escalated", "unverified", "dropped", "failed", "incomplete", "needs_review"), "yellow"
+    ),
+    **dict.fromkeys(("clean", "refuted"), "green"),
+}
+_LABEL_WIDTH = 12
+_OUTPUT_LINES = 8
+
+
+def plain_text(report: Report) -> str:
+    return styled_text(report, width=None).plain + "\n"
+
+
+def styled_text(report: Report, width: int | None) -> Text:
+    return Text("\n").join(_lines(report, width))
+
+
+def _lines(report: Report, width: int | None) -> Iterator[Text]:
+    yield Text(f"rebut: {one_line(report.target)}, {counted(len(report.files), 'file')}", "dim")
+    for finding in report.findings:
+        if finding.state in ("confirmed", "escalated"):
+            yield Text()
+            yield from _finding(finding, width)
+    for state in ("unverified", "dropped", "refuted"):
+        listed = [finding for finding in report.findings if finding.state == state]
+        yield from _section(
+            state.capitalize(), [f"{f.title} ({place(f)}): {f.reason}" for f in listed], width
+        )
+    yield from _section("Gaps", report.gaps, width)
+    yield from _section("Coverage", coverage_lines(report) if report.files else [], width)
+    yield Text()
+    yield Text(report.summary, f"bold {COLOURS[report.outcome]}")
+    yield Text(usage_line(report.usage), "dim")
+
+
+def _finding(finding: Finding, width: int | None) -> Iterator[Text]:
+    badge = finding.severity.upper() + (" · ESCALATED" if finding.state == "escalated" else "")
+    yield Text.assemble((badge, f"bold {COLOURS[finding.severity]}"), " ", (one_line(finding.title), "bold"))
+    about = one_line(f"{', '.join(finding.lenses)} · {finding.id}")
+    yield Text.assemble("  ", (one_line(place(finding)), "cyan"), (f" · {about}", "dim"))
+    for number, code in finding.excerpt.items():
+        cited = finding.line <= number <= finding.end_line
+        yield Text(f"  {'>' if cited else ' '} {number:>5} │ {inert(code)}".rstrip(), "" if cited else "dim")
+    yield from _field("Scenario", finding.scenario, width)
+    for title in dict.fromkeys(account.title for account in finding.merged if account.title != finding.title):
+        yield from _field("Also", title, width)
+    yield from _field("Fix", finding.fix, width)
+    yield from _field("Evidence", f"{finding.evidence}: {finding.reason}", width)
+    if finding.reproduction:
+        for line in inert(f"$ {finding.reproduction.command}\n{output_tail(finding, _OUTPUT_LINES)}").split(
+            "\n"
+        ):
+            yield Text(f"{'':{_LABEL_WIDTH}}│ {line}".rstrip(), "dim")
+        yield from _field("Replay", f"rebut replay {finding.id}", width)
+
+
+def _field(label: str, text: str, width: int | None) -> Iterator[Text]:
+    # Later lines get a bar: CI systems obey a line that starts with a command, however far it is indented.
+    lines = [
+        line
+        for paragraph in inert(text).strip().split("\n")
+        for line in _wrapped(paragraph, width, _LABEL_WIDTH)
+    ]
+    for number, line in enumerate(lines if text.strip() else []):
+        guard = "│ " if number and line.lstrip().startswith(("::", "##")) else ""
+        yield Text.assemble((f"  {'' if number else label}".ljust(_LABEL_WIDTH), "bold"), guard + line)
+
+
+def _section(title: str, items: list[str], width: int | None) -> Iterator[Text]:
+    if items:
+        yield Text()
+        yield Text(title, "bold")
+    for item in items:
+        yield Text("  - " + "\n    ".join(_wrapped(one_line(item), width, 4)))
+
+
+def _wrapped(text: str, width: int | None, indent: int) -> list[str]:
+    return textwrap.wrap(text, max(20, width - indent), break_on_hyphens=False) or [""] if width else [text]

@@ -1,0 +1,46 @@
+"""Runs a finding's reproduction again, on the working tree as it is now."""
+
+from pathlib import Path
+
+from pydantic import ValidationError
+
+from rebut.api import open_snapshot
+from rebut.core.bench import Bench, Run
+from rebut.core.errors import UsageError
+from rebut.core.git import Git
+from rebut.core.schemas import Finding, Report
+from rebut.core.store import Store
+from rebut.options import Options, make_request
+from rebut.verifiers.reproduction import run_reproduction
+
+
+def recall(git: Git, finding_id: str, report_file: Path | None) -> Finding:
+    """From a JSON report, or else from the reviews that were run in this repository."""
+    if report_file is None:
+        finding = Store(git.root, "findings").get(finding_id, Finding)
+    else:
+        try:
+            report = Report.model_validate_json(report_file.read_text(encoding="utf-8-sig"))
+        except (ValidationError, UnicodeDecodeError):
+            raise UsageError(f"{report_file} is not a report; write one with --format json") from None
+        finding = next((finding for finding in report.findings if finding.id == finding_id), None)
+    if finding is None:
+        raise UsageError(
+            f"no finding {finding_id!r} is known; take an id from rebut review, or give its JSON with --report"
+        )
+    return finding
+
+
+async def replay(
+    repo: Path, finding_id: str, report_file: Path | None, options: Options
+) -> tuple[Finding, Run]:
+    request = make_request(repo, (), options)
+    finding = recall(request.git, finding_id, report_file)
+    if finding.reproduction is None:
+        raise UsageError(
+            f"finding {finding_id} has no reproduction; run rebut review to have it judged again"
+        )
+    async with open_snapshot(request) as snapshot:
+        return finding, await run_reproduction(
+            Bench(snapshot, request.settings), snapshot.head, finding.reproduction
+        )
