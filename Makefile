@@ -1,7 +1,7 @@
 PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
-LAYERS := graphs lenses verifiers core cassettes
+LAYERS := graphs lenses verifiers gates core cassettes
 
 .PHONY: demo install test lint
 
