@@ -6,16 +6,7 @@ from collections.abc import Mapping
 from pathlib import Path
 
 from rebut.core.errors import UsageError
-
-# Inside a git hook these point at the caller's repository and index, whatever the folder.
-_INHERITED = {
-    "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
-    "GIT_DIFF_OPTS", "GIT_GLOB_PATHSPECS", "GIT_ICASE_PATHSPECS", "GIT_NOGLOB_PATHSPECS",
-    "GIT_LITERAL_PATHSPECS",
-}  # fmt: skip
-_QUIET = {"GIT_OPTIONAL_LOCKS": "0", "GIT_TERMINAL_PROMPT": "0", "LC_ALL": "C"}
-# Writing even a private index would start hooks and daemons, and leave a shared index in the repository.
-_CONFIG = ("core.hooksPath=/dev/null", "core.fsmonitor=false", "core.splitIndex=false", "core.safecrlf=false")
+from rebut.core.git_call import git_command, git_environment
 
 
 class GitError(UsageError):
@@ -26,7 +17,7 @@ class Git:
     def __init__(self, root: Path, env: Mapping[str, str] | None = None) -> None:
         self.root = root
         self._own_env = dict(env or {})
-        self.env = {k: v for k, v in os.environ.items() if k not in _INHERITED} | _QUIET | self._own_env
+        self.env = git_environment() | self._own_env
 
     @classmethod
     def discover(cls, folder: Path) -> "Git":
@@ -46,7 +37,7 @@ class Git:
         return Git(self.root, self._own_env | env)
 
     def command(self, *args: str) -> list[str]:
-        return ["git", *(word for setting in _CONFIG for word in ("-c", setting)), *args]
+        return git_command(*args)
 
     def run(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> bytes:
         done = subprocess.run(

@@ -1,14 +1,34 @@
-"""Where rebut keeps things. None of it is in the work tree, where a change could supply its own."""
+"""Where rebut keeps things. None of it is in the work tree, where a change could supply its own.
+
+The hooks take these as text, since importing pathlib would cost them half a Python start.
+"""
 
 import os
-from pathlib import Path
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from pathlib import Path
 
 
-def config_folder() -> Path:
-    return Path(os.environ.get("XDG_CONFIG_HOME") or Path.home() / ".config") / "rebut"
+def user_settings_name() -> str:
+    return os.path.join(_below("XDG_CONFIG_HOME", "~/.config"), "config.toml")
 
 
-def cache_folder() -> Path:
-    if folder := os.environ.get("REBUT_CACHE_DIR"):
-        return Path(folder).absolute()
-    return Path(os.environ.get("XDG_CACHE_HOME") or Path.home() / ".cache").absolute() / "rebut"
+def cache_folder_name() -> str:
+    return os.path.abspath(os.environ.get("REBUT_CACHE_DIR") or _below("XDG_CACHE_HOME", "~/.cache"))
+
+
+def config_folder() -> "Path":
+    from pathlib import Path
+
+    return Path(user_settings_name()).parent
+
+
+def cache_folder() -> "Path":
+    from pathlib import Path
+
+    return Path(cache_folder_name())
+
+
+def _below(variable: str, default: str) -> str:
+    return os.path.join(os.environ.get(variable) or os.path.expanduser(default), "rebut")

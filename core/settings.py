@@ -3,22 +3,21 @@
 import difflib
 import os
 import shlex
-import tomllib
-from collections.abc import Callable, Mapping
+from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from rebut.core.errors import UsageError
-from rebut.core.paths import config_folder
+from rebut.core.paths import user_settings_name
 from rebut.core.schemas import Severity
+from rebut.core.settings_files import ReadFile, project_table, user_table
 
 Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
 Arguments = Annotated[
     list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 ]
-ReadFile = Callable[[str], bytes | None]
 
 
 class Grants(BaseModel):
@@ -62,6 +61,9 @@ class Settings(BaseModel):
     no_sandbox: bool = False
     grants: Grants = Grants()
 
+    gates: dict[str, Any] = {}
+    """Read and checked by the gates themselves."""
+
     @property
     def findings_a_shard(self) -> int:
         return self.max_findings or (4 if self.depth == "quick" else 12)
@@ -72,7 +74,7 @@ _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
-    if name not in ("lens", "exclude", "test_args", "grants")
+    if name not in ("lens", "exclude", "test_args", "gates", "grants")
 }
 
 
@@ -91,47 +93,28 @@ def load_settings(root: Path, flags: Mapping[str, object], read: ReadFile) -> Se
 
 
 def user_settings_file() -> Path:
-    return config_folder() / "config.toml"
+    return Path(user_settings_name())
 
 
 def _user_settings(root: Path) -> dict[str, Any]:
-    file = user_settings_file()
-    if not file.is_file():
-        return {}
-    values = _parse(file.read_bytes(), str(file))
+    file, values = user_table()
     projects = values.pop("projects", {})
     if not isinstance(projects, dict):
         raise UsageError(f'projects in {file} must be tables, such as [projects."{root}"]')
     for folder, grants in projects.items():
         if Path(folder).expanduser().resolve() == root:
             values["grants"] = grants
-    return _checked(values, str(file))
+    return _checked(values, file)
 
 
 def _project_settings(read: ReadFile) -> dict[str, Any]:
-    if (data := read("rebut.toml")) is not None:
-        source, values = "rebut.toml", _parse(data, "rebut.toml")
-        values = values.pop("tool", {}).get("rebut", {}) | values
-    elif b"rebut" in (data := read("pyproject.toml") or b""):
-        source = "[tool.rebut] of pyproject.toml"
-        values = _parse(data, "pyproject.toml").get("tool", {}).get("rebut", {})
-    else:
-        return {}
-    if not isinstance(values, dict):
-        raise UsageError(f"{source} must be a table of settings")
+    source, values = project_table(read)
     for name in values:
         if _field_name(name) in _NEVER_FROM_A_PROJECT:
             raise UsageError(
                 f"{name} cannot be set by a repository; move it from {source} to {user_settings_file()}"
             )
     return _checked(values, source)
-
-
-def _parse(data: bytes, source: str) -> dict[str, Any]:
-    try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"{source} is not valid TOML in UTF-8 ({error}); correct the file") from None
 
 
 def _field_name(key: str) -> str:

@@ -1,0 +1,129 @@
+"""A spec: six dimensions, as Markdown with a heading for each."""
+
+import re
+from collections.abc import Iterator, Mapping
+
+from rebut.core.errors import UsageError
+
+SPEC_FILE = "rebut-spec.md"
+MAX_BYTES = 200_000
+# For each dimension: its heading in English and in Chinese, then the other names that people give it.
+_HEADINGS = {
+    "goal": ("Goal", "目标", "goals", "objective", "objectives", "目的", "目標", "цель", "цели"),
+    "scope": ("Scope", "范围", "in scope", "範圍", "область", "объём", "объем", "границы"),
+    "acceptance_criteria": (
+        "Acceptance criteria", "验收标准", "acceptance", "acceptance criterion", "验收条件", "验收准则", "驗收標準",
+        "критерии приёмки", "критерии приемки",
+    ),
+    "failure_modes": (
+        "Failure modes", "失败模式", "failure mode", "失效模式", "故障模式", "失败场景", "失敗模式", "режимы отказа",
+        "сценарии отказа",
+    ),
+    "priorities": ("Priorities", "优先级", "priority", "优先事项", "优先顺序", "優先級", "приоритеты"),
+    "non_goals": ("Non-goals", "非目标", "non-goal", "out of scope", "非目標", "не цели"),
+}  # fmt: skip
+DIMENSIONS = tuple(_HEADINGS)
+Spec = dict[str, str]
+
+_MARKED = re.compile(r" {0,3}(#{1,6})(.*)")
+_BOLD = re.compile(r"(?:\d+[.)] *)?\*\*[^*]+\*\*[:\uff1a]?\s*$")
+_FENCE = re.compile(r"\s*(`{3,}|~{3,})")
+
+
+def heading(dimension: str, language: str = "en") -> str:
+    return _HEADINGS[dimension][language == "zh"]
+
+
+def read_spec(path: str) -> Spec:
+    try:
+        with open(path, "rb") as file:
+            data = file.read(MAX_BYTES + 1)
+        if len(data) > MAX_BYTES:
+            raise UsageError(f"{path} is over {MAX_BYTES:,} bytes; shorten the spec")
+        return parse_spec(data.decode("utf-8-sig"), path)
+    except UnicodeDecodeError:
+        raise UsageError(f"{path} is not UTF-8 text; save it as UTF-8") from None
+    except OSError as error:
+        raise UsageError(f"cannot read the spec {path} ({error.strerror}); name a Markdown file") from None
+
+
+def parse_spec(text: str, source: str = "the spec") -> Spec:
+    """Headings may come in any order, case and level. Text under any other heading is not part of the spec."""
+    sections: dict[str, list[str]] = {}
+    current, depth = None, 0
+    for level, line in _outline(text):
+        name, _, rest = line.replace("\uff1a", ":").partition(":")
+        if level and (dimension := _dimension(name)):
+            current, depth = sections.setdefault(dimension, []), level
+            current.append(rest.strip("*# "))
+        elif level and level <= depth and not _BOLD.match(line):
+            current = None
+        elif current is not None:
+            current.append(line)
+    return checked_spec({name: "\n".join(lines) for name, lines in sections.items()}, source)
+
+
+def checked_spec(parts: Mapping[str, str], source: str = "the spec") -> Spec:
+    """Names every dimension that is missing or empty."""
+    faults = [
+        f"{heading(name)} is {'empty' if name in parts else 'missing'}"
+        for name in DIMENSIONS
+        if not re.search(r"[^\W_]", re.sub(r"(?s)<!--.*?(-->|$)", "", parts.get(name, "")))
+    ]
+    if faults:
+        raise UsageError(f"in {source}, {', '.join(faults)}; give each dimension a heading with text under it")
+    return {name: parts[name].strip() for name in DIMENSIONS}
+
+
+def write_spec(spec: Spec, language: str = "en") -> str:
+    sections = [f"## {heading(name, language)}\n\n{_as_body(spec[name])}\n" for name in DIMENSIONS]
+    return "\n".join(["# Spec\n", *sections])
+
+
+def criteria(spec: Spec) -> list[str]:
+    """The acceptance criteria one by one: the outermost items of a list, or else its paragraphs."""
+    text = spec["acceptance_criteria"]
+    items = re.split(r"(?m)^(?:[-*+•]|\d+[.)、]) *(?:\[[ xX]\] )?(?!\*)", text)[1:] or text.split("\n\n")
+    return [" ".join(item.split()) for item in items if item.strip()]
+
+
+def _as_body(text: str) -> str:
+    """Escapes the lines that would end this section or swallow the next."""
+    lines = []
+    for level, line in _outline(text):
+        ends = level and (level <= 2 or _dimension(line.replace("\uff1a", ":").partition(":")[0]))
+        lines.append(f"\\{line}\n" if ends else line)
+    return "\n".join(lines)
+
+
+def _outline(text: str) -> Iterator[tuple[int, str]]:
+    """Each line, with its level if it is a heading. A fence that never closes is only text."""
+    lines = [line.rstrip().replace("\xa0", " ") for line in text.splitlines()]
+    resume = 0
+    for number, line in enumerate(lines):
+        if number < resume:
+            continue
+        following = lines[number + 1] if number + 1 < len(lines) else ""
+        if fence := _FENCE.match(line):
+            ends = (n for n in range(number + 1, len(lines)) if lines[n].lstrip().startswith(fence[1]))
+            resume = next(ends, number) + 1
+            yield from ((0, fenced) for fenced in lines[number:resume])
+        elif marked := _MARKED.match(line):
+            yield (len(marked[1]) if marked[2][:1].isspace() or _dimension(marked[2]) else 0), line
+        elif re.fullmatch(r"={3,}|-{3,}", following) and _dimension(line):
+            resume = number + 2
+            yield (1 if "=" in following else 2), line
+        else:
+            yield (6 if _BOLD.match(line) else 0), line
+
+
+def _dimension(title: str) -> str | None:
+    if title.startswith("\\"):
+        return None
+    title = re.sub(r"[一二三四五六]、", "", title)
+    forms = {_letters(form) for form in (title, *re.split(r"[(\uff08/]", title)[:1])}
+    return next((name for name, titles in _HEADINGS.items() if forms & set(map(_letters, titles))), None)
+
+
+def _letters(text: str) -> str:
+    return "".join(filter(str.isalpha, text)).casefold()
