@@ -1,12 +1,24 @@
-"""What the nodes of one run share. None of it goes through the graph's state."""
+"""The steps of one review, with what they share. None of that goes through the graph's state."""
 
-from dataclasses import dataclass
+import asyncio
+from collections.abc import Callable, Coroutine
+from dataclasses import dataclass, field
+from typing import Any, TypeVar
 
 from rebut.core.agents import Agents
 from rebut.core.bench import Bench
 from rebut.core.budget import Budget
-from rebut.core.events import Notify
+from rebut.core.dossier import Shard, make_shards
+from rebut.core.errors import GapError
+from rebut.core.events import Event, Notify
+from rebut.core.schemas import Finding
 from rebut.lenses.catalog import Selection
+from rebut.lenses.finder import Search, lens_status, search
+from rebut.lenses.probe import ProbeResult
+from rebut.lenses.probes import PROBES
+from rebut.verifiers.refuter import verify
+
+Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
@@ -18,3 +30,70 @@ class Context:
     missing_model: str
     """What to set to get a model; empty when there is one, or none was wanted."""
     notify: Notify
+    _started: dict[object, asyncio.Task[Any]] = field(default_factory=dict)
+
+    @property
+    def probes(self) -> list[str]:
+        return self.selection.probes if self.bench.snapshot.changes else []
+
+    def shards(self) -> asyncio.Task[list[Shard]]:
+        return self._once(self._shards)
+
+    def find(self, shard: int, lens: str) -> asyncio.Task[Search]:
+        return self._once(self._find, shard, lens)
+
+    def probe(self, name: str) -> asyncio.Task[ProbeResult]:
+        return self._once(self._probe, name)
+
+    async def verify(self, shard: int, finding: Finding) -> Finding:
+        assert self.agents
+        self.notify(Event("finding", finding.title, finding.id, "started"))
+        judged = await verify(self.agents, self.bench, (await self.shards())[shard], finding)
+        self.notify(Event("finding", finding.title, finding.id, judged.state))
+        return judged
+
+    async def start_ahead(self) -> None:
+        """Starts the steps that wait for no other. The graph's nodes then join them."""
+        for name in self.probes:
+            self.probe(name)
+        for shard in range(len(await self.shards())):
+            for lens in self.selection.lenses:
+                self.find(shard, lens)
+
+    async def stop(self) -> None:
+        for task in self._started.values():
+            if not task.cancelling():  # a second cancellation would cut its clean-up short
+                task.cancel()
+        await asyncio.gather(*self._started.values(), return_exceptions=True)
+
+    def _once(
+        self, step: Callable[..., Coroutine[Any, Any, Result]], *subject: object
+    ) -> asyncio.Task[Result]:
+        key = (step.__name__, subject)
+        if key not in self._started:
+            self._started[key] = asyncio.create_task(step(*subject))
+        return self._started[key]
+
+    async def _shards(self) -> list[Shard]:
+        tokens = self.bench.settings.shard_tokens
+        return await asyncio.to_thread(make_shards, self.bench.snapshot, tokens) if self.agents else []
+
+    async def _find(self, number: int, lens: str) -> Search:
+        assert self.agents
+        shard, key = (await self.shards())[number], f"{lens}/{number}"
+        self.notify(Event("lens", lens, key, "started"))
+        found = await search(self.agents, self.bench.snapshot, shard, lens, self.selection.lenses[lens])
+        self.notify(Event("lens", lens, key, lens_status([found])))
+        return found
+
+    async def _probe(self, name: str) -> ProbeResult:
+        self.notify(Event("probe", name, name, "started"))
+        try:
+            async with self.budget.deadline():
+                result = await PROBES[name](self.bench)
+        except GapError as error:
+            result = ProbeResult([], gap=str(error))
+        except Exception as error:  # a fault of ours must not cost the user the answers that were paid for
+            result = ProbeResult([], gap=f"it crashed with {error!r}; please report this")
+        self.notify(Event("probe", name, name, result.coverage(name).status))
+        return result

@@ -7,7 +7,6 @@ LangGraph ends each step before it starts the next. So a shard is a subgraph: it
 finders, and not for other shards or for the probes.
 """
 
-import asyncio
 import operator
 from functools import cache
 from typing import Annotated, Any, TypedDict
@@ -17,17 +16,12 @@ from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
-from rebut.core.dossier import Shard, make_shards
-from rebut.core.errors import GapError
-from rebut.core.events import Event
 from rebut.core.schemas import Finding, Report
 from rebut.graphs.context import Context
-from rebut.graphs.tally import lens_status, make_report, probe_coverage
-from rebut.lenses.finder import Search, search
+from rebut.graphs.tally import make_report
+from rebut.lenses.finder import Search
 from rebut.lenses.probe import ProbeResult
-from rebut.lenses.probes import PROBES
 from rebut.verifiers.merge import merge, within_budget
-from rebut.verifiers.refuter import verify
 
 
 class Results(TypedDict, total=False):
@@ -36,17 +30,25 @@ class Results(TypedDict, total=False):
 
 
 class ShardState(Results, total=False):
-    shard: Shard
-    number: int
+    shard: int
     lens: str
     queue: list[Finding]
 
 
 class ReviewState(Results, total=False):
-    shards: list[Shard]
+    shards: int
     probe: str
     probed: Annotated[dict[str, ProbeResult], operator.or_]
     report: Report
+
+
+async def _plan(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
+    return {"shards": len(await runtime.context.shards())}
+
+
+def _to_branches(state: ReviewState, runtime: Runtime[Context]) -> list[Send] | str:
+    shards = [Send("shard", {"shard": number}) for number in range(state["shards"])]
+    return shards + [Send("probe", {"probe": name}) for name in runtime.context.probes] or "report"
 
 
 def _to_finders(state: ShardState, runtime: Runtime[Context]) -> list[Send]:
@@ -54,15 +56,7 @@ def _to_finders(state: ShardState, runtime: Runtime[Context]) -> list[Send]:
 
 
 async def _find(state: ShardState, runtime: Runtime[Context]) -> Results:
-    context, lens = runtime.context, state["lens"]
-    assert context.agents
-    key = f"{lens}/{state['number']}"
-    context.notify(Event("lens", lens, key, "started"))
-    found = await search(
-        context.agents, context.bench.snapshot, state["shard"], lens, context.selection.lenses[lens]
-    )
-    context.notify(Event("lens", lens, key, lens_status([found])))
-    return {"searches": [found]}
+    return {"searches": [await runtime.context.find(state["shard"], state["lens"])]}
 
 
 async def _rank(state: ShardState, runtime: Runtime[Context]) -> ShardState:
@@ -76,41 +70,11 @@ def _to_refuters(state: ShardState) -> list[Send]:
 
 
 async def _verify(state: ShardState, runtime: Runtime[Context]) -> Results:
-    context, [finding] = runtime.context, state["queue"]
-    assert context.agents
-    context.notify(Event("finding", finding.title, finding.id, "started"))
-    judged = await verify(context.agents, context.bench, state["shard"], finding)
-    context.notify(Event("finding", finding.title, finding.id, judged.state))
-    return {"findings": [judged]}
-
-
-async def _plan(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
-    bench = runtime.context.bench
-    if not runtime.context.agents:
-        return {"shards": []}
-    return {"shards": await asyncio.to_thread(make_shards, bench.snapshot, bench.settings.shard_tokens)}
-
-
-def _to_branches(state: ReviewState, runtime: Runtime[Context]) -> list[Send] | str:
-    shards = [
-        Send("shard", {"shard": shard, "number": number}) for number, shard in enumerate(state["shards"])
-    ]
-    probes = runtime.context.selection.probes if runtime.context.bench.snapshot.changes else []
-    return shards + [Send("probe", {"probe": name}) for name in probes] or "report"
+    return {"findings": [await runtime.context.verify(state["shard"], *state["queue"])]}
 
 
 async def _probe(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
-    context, name = runtime.context, state["probe"]
-    context.notify(Event("probe", name, name, "started"))
-    try:
-        async with context.budget.deadline():
-            result = await PROBES[name](context.bench)
-    except GapError as error:
-        result = ProbeResult([], gap=str(error))
-    except Exception as error:  # a fault of ours must not cost the user the answers that were paid for
-        result = ProbeResult([], gap=f"it crashed with {error!r}; please report this")
-    context.notify(Event("probe", name, name, probe_coverage(name, result).status))
-    return {"probed": {name: result}}
+    return {"probed": {state["probe"]: await runtime.context.probe(state["probe"])}}
 
 
 async def _report(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:

@@ -2,11 +2,10 @@
 
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
-from typing import Literal
 
 from rebut.core.schemas import Coverage, FileCoverage, Finding, Outcome, Report, Severity, at_least
 from rebut.graphs.context import Context
-from rebut.lenses.finder import Search
+from rebut.lenses.finder import Search, lens_status
 from rebut.lenses.probe import ProbeResult
 from rebut.verifiers.merge import merge
 
@@ -22,7 +21,7 @@ def make_report(
     )
     coverage = [_lens_coverage(context, lens, searches) for lens in context.selection.lenses]
     nothing = ProbeResult([], "there is no change", skipped=True)
-    coverage += [probe_coverage(name, probed.get(name, nothing)) for name in context.selection.probes]
+    coverage += [probed.get(name, nothing).coverage(name) for name in context.selection.probes]
     files = _file_coverage(context, searches)
     gaps = _gaps(context, coverage, findings, fail_on)
     outcome = _outcome(findings, gaps, fail_on)
@@ -38,20 +37,6 @@ def make_report(
         gaps=gaps,
         usage=context.budget.usage(),
     )
-
-
-def lens_status(searches: Sequence[Search]) -> Literal["found", "clean", "failed"]:
-    if any(search.gap for search in searches):
-        return "failed"
-    return "found" if any(search.findings for search in searches) else "clean"
-
-
-def probe_coverage(name: str, result: ProbeResult) -> Coverage:
-    if result.gap:
-        return Coverage(lens=name, status="failed", reason=result.gap)
-    if result.findings:
-        return Coverage(lens=name, status="found", reason=result.note)
-    return Coverage(lens=name, status="skipped" if result.skipped else "clean", reason=result.note)
 
 
 def _once(judged: Sequence[Finding]) -> list[Finding]:

@@ -1,8 +1,9 @@
 """A finder: one agent that reads one shard through one lens."""
 
 import asyncio
+from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Annotated, Any
+from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field
 
@@ -44,6 +45,12 @@ class Search:
     findings: list[Finding] = field(default_factory=list)
     gap: str = ""
     unread: frozenset[str] = frozenset()
+
+
+def lens_status(searches: Sequence[Search]) -> Literal["found", "clean", "failed"]:
+    if any(search.gap for search in searches):
+        return "failed"
+    return "found" if any(search.findings for search in searches) else "clean"
 
 
 async def search(agents: Agents, snapshot: Snapshot, shard: Shard, lens: str, text: str) -> Search:

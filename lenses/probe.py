@@ -4,7 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from rebut.core.bench import Bench
-from rebut.core.schemas import Finding
+from rebut.core.schemas import Coverage, Finding
 
 
 @dataclass(frozen=True)
@@ -16,6 +16,13 @@ class ProbeResult:
     """What applied and could not run, with the cure. It makes the probe `failed`; findings still stand."""
     skipped: bool = False
     """The probe does not apply to this change; `note` says why."""
+
+    def coverage(self, name: str) -> Coverage:
+        if self.gap:
+            return Coverage(lens=name, status="failed", reason=self.gap)
+        if self.findings:
+            return Coverage(lens=name, status="found", reason=self.note)
+        return Coverage(lens=name, status="skipped" if self.skipped else "clean", reason=self.note)
 
 
 Probe = Callable[[Bench], Awaitable[ProbeResult]]

@@ -70,23 +70,27 @@ async def open_snapshot(request: Request) -> AsyncIterator[Snapshot]:
 
 
 async def _run_graph(context: Context) -> Report:
-    from langsmith import tracing_context
-
-    from rebut.graphs.review import review_graph
-
-    # The price list is slow to load. While a model is thinking, that costs nothing.
-    loop = asyncio.get_running_loop()
-    prices = loop.call_later(1, lambda: loop.run_in_executor(None, importlib.import_module, "genai_prices.data"))
-    if not context.agents:
-        prices.cancel()
     try:
+        # LangGraph and the price list take a second to load, which passes while models think and tests run.
+        await context.start_ahead()
+        await asyncio.to_thread(_load_libraries, with_prices=context.agents is not None)
+        from langsmith import tracing_context
+
+        from rebut.graphs.review import review_graph
+
         # An inherited LANGSMITH_TRACING would send the user's code to a third party.
         with tracing_context(enabled=False):
             state = await review_graph().ainvoke({"probed": {}}, context=context)
     finally:
-        prices.cancel()
+        await context.stop()
     report: Report = state["report"]
     return report
+
+
+def _load_libraries(*, with_prices: bool) -> None:
+    importlib.import_module("rebut.graphs.review")
+    if with_prices:
+        importlib.import_module("genai_prices.data")
 
 
 def _missing_model(settings: Settings) -> str:

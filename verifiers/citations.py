@@ -3,6 +3,7 @@
 import posixpath
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from itertools import accumulate
 from typing import Literal, NamedTuple, Protocol
 
@@ -61,11 +62,17 @@ def _file(snapshot: Snapshot, name: str) -> str:
 
 def _occurrences(tree: Tree, file: str, quote: str) -> Iterator[range]:
     try:
-        lines = [squeeze(line) for line in tree.lines(file)]
+        text, ends = _squeezed(tree.text(file))
     except UnreadableError:
         return
-    text, ends = "".join(lines), list(accumulate(map(len, lines)))
     at = text.find(quote) if quote else -1
     while at >= 0:
         yield range(bisect_right(ends, at) + 1, bisect_right(ends, at + len(quote) - 1) + 2)
         at = text.find(quote, at + len(quote))
+
+
+@lru_cache(maxsize=64)
+def _squeezed(text: str) -> tuple[str, list[int]]:
+    """The text without white space, and where each of its lines ends in that."""
+    lines = [squeeze(line) for line in text.split("\n")]
+    return "".join(lines), list(accumulate(map(len, lines)))

@@ -45,10 +45,20 @@ class Arguments(Part):
 
 @cache
 def tool_schema(arguments: type[Arguments]) -> dict[str, Any]:
-    # This writes out $ref, which several providers reject.
-    from langchain_core.utils.function_calling import convert_to_openai_function
+    schema = arguments.model_json_schema()
+    parameters = _written_out(schema, schema.pop("$defs", {}))
+    return {"name": arguments.tool, "description": parameters.pop("description"), "parameters": parameters}
 
-    return convert_to_openai_function(arguments) | {"name": arguments.tool}
+
+def _written_out(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[str, Any]:
+    """Without $ref, which several providers reject, and without titles, which only cost tokens."""
+    schema = definitions.get(schema.get("$ref", "").rpartition("/")[2], schema)
+    plain = {key: value for key, value in schema.items() if key != "title" and value is not None}
+    if "items" in plain:
+        plain["items"] = _written_out(plain["items"], definitions)
+    if "properties" in plain:
+        plain["properties"] = {name: _written_out(p, definitions) for name, p in plain["properties"].items()}
+    return plain
 
 
 def is_json(text: str) -> bool:

@@ -63,8 +63,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 
 
 def _prepare_process() -> None:
-    # The imports make a million lasting objects; collecting among them would add a third to the start.
-    gc.set_threshold(200_000, 20, 100)
+    # The imports make a great many lasting objects; collecting among them would add a third to the start.
+    gc.set_threshold(1_000_000)
     for number in (signal.SIGTERM, signal.SIGHUP):
         if signal.getsignal(number) is signal.SIG_DFL:
             signal.signal(number, signal.default_int_handler)
