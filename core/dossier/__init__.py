@@ -12,6 +12,11 @@ from rebut.core.snapshot import Snapshot
 
 _CHARS_A_TOKEN = 4
 _CHANGE_SHARE = 0.75
+_MOST_UNUSED = 20
+_NO_CALLER = (
+    "## Callers not shown\nNo call by name was found for these, so they are public, or reached through a table, "
+    "a framework or configuration:"
+)
 _LEGEND = (
     "Each line shows its number, then + if the change adds it or - if the change removes it. "
     "Removed lines are numbered as in the old file."
@@ -42,6 +47,8 @@ class Shard:
         ]
         if excerpts := self.related.excerpts(self.pieces, self.room):
             sections += ["## Related code, found by name, as it is after the change", *excerpts]
+        if unused := self.related.unused(self.pieces)[:_MOST_UNUSED]:
+            sections.append(f"{_NO_CALLER} {', '.join(unused)}.")
         return "<dossier>\n" + "\n\n".join(sections) + "\n</dossier>"
 
     def smaller(self) -> "list[Shard]":

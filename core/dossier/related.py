@@ -72,6 +72,11 @@ class Related:
                 room -= len(excerpts[-1])
         return excerpts
 
+    def unused(self, pieces: Sequence[Piece]) -> list[str]:
+        """Changed names with no caller outside the tests. Saying so keeps a reviewer from assuming one."""
+        names = dict.fromkeys(name for piece in pieces for name in _changed_names(piece))
+        return [name for name in names if all(is_test(match.path) for match in self._uses.get(name, []))]
+
     def _places(self, piece: Piece) -> Iterator[list[_Place]]:
         path = piece.change.path
 
