@@ -18,6 +18,9 @@ Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 Arguments = Annotated[
     list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 ]
+Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+Api = Literal["auto", "chat", "responses"]
+Role = Literal["finder", "refuter", "critic", "checker", "coder"]
 
 
 class Grants(BaseModel):
@@ -28,6 +31,17 @@ class Grants(BaseModel):
     env: Words = []
     ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
     sockets: list[Path] = []
+
+
+class RoleSettings(BaseModel):
+    """A role's own model and endpoint. What is left out is the run's."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    model: str | None = Field(default=None, min_length=1)
+    base_url: Url | None = None
+    api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
+    api: Api | None = None
 
 
 class Settings(BaseModel):
@@ -55,9 +69,10 @@ class Settings(BaseModel):
     test_args: Arguments = []
     test_seconds: float | None = Field(default=120, gt=0)
 
-    base_url: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    base_url: Url | None = None
     api_key: SecretStr | None = None
-    api: Literal["auto", "chat", "responses"] = "auto"
+    api: Api = "auto"
+    roles: dict[Role, RoleSettings] = {}
     no_sandbox: bool = False
     grants: Grants = Grants()
 
@@ -69,12 +84,12 @@ class Settings(BaseModel):
         return self.max_findings or (4 if self.depth == "quick" else 12)
 
 
-_NEVER_FROM_A_PROJECT = ("base_url", "api_key", "api", "no_sandbox", "grants", "projects")
+_NEVER_FROM_A_PROJECT = ("base_url", "api_key", "api", "roles", "no_sandbox", "grants", "projects")
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
-    if name not in ("lens", "exclude", "test_args", "gates", "grants")
+    if name not in ("lens", "exclude", "test_args", "gates", "grants", "roles")
 }
 
 
@@ -89,6 +104,7 @@ def load_settings(root: Path, flags: Mapping[str, object], read: ReadFile) -> Se
         if value := os.environ.get(variable, "").strip():
             environment |= _checked({name: value}, variable)
     given = _checked({name: value for name, value in flags.items() if value is not None}, "the options")
+    given["roles"] = user.get("roles", {}) | given.get("roles", {})
     return Settings(**(user | project | environment | given))
 
 
@@ -126,12 +142,13 @@ def _checked(values: Mapping[str, object], source: str) -> dict[str, Any]:
         settings = Settings.model_validate({_field_name(key): value for key, value in values.items()})
     except ValidationError as error:
         problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"]))
+        name = ".".join(map(str, problem["loc"])).removesuffix(".[key]")
         if problem["type"] == "extra_forbidden":
-            close = difflib.get_close_matches(name, Settings.model_fields, n=1)
-            cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(Settings.model_fields)}"
+            known = (RoleSettings if name.startswith("roles.") else Settings).model_fields
+            close = difflib.get_close_matches(str(problem["loc"][-1]), known, n=1)
+            cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
             raise UsageError(f"unknown setting {name} in {source}; {cure}") from None
-        shown = "" if name == "api_key" else f" = {problem['input']!r}"
+        shown = "" if "api_key" in name else f" = {problem['input']!r}"
         if source == "the options":
             name = f"{name} (--{name.replace('_', '-')})" if "_" in name else name
         raise UsageError(

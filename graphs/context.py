@@ -27,6 +27,8 @@ class Context:
     selection: Selection
     budget: Budget
     agents: Agents | None
+    """The finders'."""
+    refuters: Agents | None
     missing_model: str
     """What to set to get a model; empty when there is one, or none was wanted."""
     notify: Notify
@@ -46,9 +48,9 @@ class Context:
         return self._once(self._probe, name)
 
     async def verify(self, shard: int, finding: Finding) -> Finding:
-        assert self.agents
+        assert self.refuters
         self.notify(Event("finding", finding.title, finding.id, "started"))
-        judged = await verify(self.agents, self.bench, (await self.shards())[shard], finding)
+        judged = await verify(self.refuters, self.bench, (await self.shards())[shard], finding)
         self.notify(Event("finding", finding.title, finding.id, judged.state))
         return judged
 

@@ -4,18 +4,17 @@ import asyncio
 import importlib
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import AsyncExitStack, asynccontextmanager
+from contextlib import asynccontextmanager
 from typing import Any, TypeVar, Unpack
 
-from rebut.core.agents import Agents
 from rebut.core.bench import Bench
 from rebut.core.budget import Budget
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Report
-from rebut.core.settings import Settings
 from rebut.core.snapshot import Snapshot, take_snapshot
 from rebut.core.store import Store
 from rebut.graphs.context import Context
+from rebut.models import open_models
 from rebut.options import Options, Request, StrPath, make_request
 
 Result = TypeVar("Result")
@@ -34,24 +33,15 @@ async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options:
 async def run_review(request: Request, options: Options) -> Report:
     git, _, settings, selection = request
     budget = Budget(settings)
-    missing_model = _missing_model(settings) if selection.lenses else ""
-    async with AsyncExitStack() as stack:
-        snapshot = await stack.enter_async_context(open_snapshot(request))
-        agents = None
-        if selection.lenses and settings.model not in (None, "none") and not missing_model:
-            from rebut.core.agents.endpoint import (
-                Endpoint,
-            )  # loads openai, which the probes alone do not need
-
-            transport = Endpoint(str(settings.model), settings)
-            stack.push_async_callback(transport.close)
-            limiter = options.get("limiter") or Limiter(settings.concurrency)
-            agents = Agents(
-                transport, limiter, budget, Store(git.root, "answers", enabled=not settings.no_cache)
-            )
+    limiter = options.get("limiter") or Limiter(settings.concurrency)
+    async with open_snapshot(request) as snapshot, open_models(settings, git.root, budget, limiter) as models:
+        missing_model = (models.missing("finder") or models.missing("refuter")) if selection.lenses else ""
+        finders = refuters = None
+        if selection.lenses and settings.model != "none" and not missing_model:
+            finders, refuters = models.agents("finder"), models.agents("refuter")
         notify = options.get("on_event") or (lambda _: None)
         report = await _run_graph(
-            Context(Bench(snapshot, settings), selection, budget, agents, missing_model, notify)
+            Context(Bench(snapshot, settings), selection, budget, finders, refuters, missing_model, notify)
         )
     findings = Store(git.root, "findings")
     for finding in report.findings:
@@ -91,19 +81,6 @@ def _load_libraries(*, with_prices: bool) -> None:
     importlib.import_module("rebut.graphs.review")
     if with_prices:
         importlib.import_module("genai_prices.data")
-
-
-def _missing_model(settings: Settings) -> str:
-    if settings.model is None:
-        return (
-            "no model is configured; set REBUT_MODEL (or --model) and OPENAI_API_KEY, with OPENAI_BASE_URL "
-            "for another provider, or pass --model none to run only the probes"
-        )
-    if settings.model != "none" and not settings.api_key and not settings.base_url:
-        return (
-            f"there is no key for {settings.model}; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
-        )
-    return ""
 
 
 def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:

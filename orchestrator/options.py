@@ -10,7 +10,7 @@ from rebut.core.events import Notify
 from rebut.core.git import Git, file_name
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Severity
-from rebut.core.settings import Settings, load_settings
+from rebut.core.settings import Role, Settings, load_settings
 from rebut.core.snapshot import Target
 from rebut.core.snapshot.target import MAX_PATCH_BYTES
 from rebut.lenses.catalog import PROJECT_LENSES, Selection, read_lenses, select
@@ -55,6 +55,8 @@ class Options(TypedDict, total=False):
     base_url: str | None
     api_key: str | None
     api: Literal["auto", "chat", "responses"] | None
+    roles: Mapping[Role, Mapping[str, str]] | None
+    """A role's own `model`, `base_url`, `api_key_env` and `api`."""
 
     lenses: Mapping[str, str] | None
     """More lenses: the text of each, by name."""

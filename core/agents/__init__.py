@@ -35,6 +35,9 @@ class Agents:
     def __init__(self, transport: Transport, limiter: Limiter, budget: Budget, cache: Store) -> None:
         budget.require_price(transport.model)
         self._transport, self._limiter, self._budget, self._cache = transport, limiter, budget, cache
+        self.model = transport.model
+        self.reported_models: set[str] = set()
+        """The names that the replies so far gave for their model, cached replies included."""
         self._halted = asyncio.Event()
         self._halt_reason = ""
         self._ever_answered = False
@@ -57,6 +60,7 @@ class Agents:
         key = digest(self._transport.identity, request)
         if cached := self._cache.get(key, Reply):
             self._budget.cache_hits += 1
+            self.reported_models |= {cached.model} - {""}
             return Asked(cached, lambda: None)
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(PassingError),
@@ -72,6 +76,7 @@ class Agents:
                 self._halt_reason = self._halt_reason or str(error)
                 self._halted.set()
             raise
+        self.reported_models |= {reply.model} - {""}
         return Asked(reply, lambda: self._cache.put(key, reply))
 
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:

@@ -51,6 +51,8 @@ class Reply(BaseModel):
     cut_off: bool = False
     refusal: str = ""
     tokens: Tokens | None = None
+    model: str = ""
+    """The model that answered, by its own account. A router may choose another than was asked for."""
     echo: list[dict[str, Any]]
     """The reply in the transport's own form, to be sent back in later turns with its reasoning intact."""
 

@@ -50,6 +50,7 @@ def chat_reply(body: Json) -> Reply:
         cut_off=choice.get("finish_reason") == "length",
         refusal=message.get("refusal") or filtered,
         tokens=_tokens(usage.get("prompt_tokens"), cached, usage.get("completion_tokens")),
+        model=str(body.get("model") or ""),
         echo=[message | {"role": "assistant"}],
     )
 
@@ -84,6 +85,7 @@ def responses_reply(body: Json) -> Reply:
         cut_off=body.get("status") == "incomplete" and stopped_by != "content_filter",
         refusal=refusal or ("content filter" if stopped_by == "content_filter" else ""),
         tokens=_tokens(usage.get("input_tokens"), cached, usage.get("output_tokens")),
+        model=str(body.get("model") or ""),
         echo=output,
     )
 

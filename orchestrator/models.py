@@ -1,0 +1,106 @@
+"""Which model serves which role."""
+
+import os
+from collections.abc import AsyncIterator
+from contextlib import AsyncExitStack, asynccontextmanager
+from pathlib import Path
+from typing import TYPE_CHECKING
+
+from pydantic import SecretStr
+
+from rebut.core.agents import Agents
+from rebut.core.agents.protocol import Transport
+from rebut.core.budget import Budget
+from rebut.core.errors import GapError
+from rebut.core.limiter import Limiter
+from rebut.core.settings import Role, RoleSettings, Settings
+from rebut.core.store import Store
+
+if TYPE_CHECKING:
+    from langchain_core.language_models import BaseChatModel
+
+
+class Models:
+    """Roles on the same model and endpoint share one `Agents`. All share the limiter and the budget."""
+
+    def __init__(
+        self, settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: "BaseChatModel | None"
+    ) -> None:
+        self._settings, self._budget, self._limiter, self._chat = settings, budget, limiter, chat
+        self._answers = Store(root, "answers", enabled=not settings.no_cache)
+        self._agents: dict[object, Agents] = {}
+        self._opened = AsyncExitStack()
+
+    def name(self, role: Role) -> str | None:
+        """`none` when the run wants no model, and None when none is configured."""
+        return role_settings(self._settings, role).model
+
+    def missing(self, role: Role) -> str:
+        """What to set to get a model for `role`; empty when there is one, or none was wanted."""
+        return "" if self._on_chat_model(role) else missing_model(self._settings, role)
+
+    def agents(self, role: Role) -> Agents:
+        """Raises GapError when the role has no model."""
+        own = role_settings(self._settings, role)
+        if (reason := self.missing(role)) or own.model == "none":
+            raise GapError(reason or f"the {role} needs a model, and the model is none; name a model")
+        key = "chat" if self._on_chat_model(role) else (own.model, own.base_url, own.api_key, own.api)
+        if key not in self._agents:
+            transport = self._transport(role, own)
+            self._opened.push_async_callback(transport.close)
+            self._agents[key] = Agents(transport, self._limiter, self._budget, self._answers)
+        return self._agents[key]
+
+    async def close(self) -> None:
+        await self._opened.aclose()
+
+    def _on_chat_model(self, role: Role) -> bool:
+        return self._chat is not None and not self._settings.roles.get(role, RoleSettings()).model
+
+    def _transport(self, role: Role, own: Settings) -> Transport:
+        """Each loads a library that the others do not need."""
+        from rebut.core.agents.endpoint import Endpoint
+
+        return Endpoint(str(own.model), own)
+
+
+@asynccontextmanager
+async def open_models(
+    settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: "BaseChatModel | None" = None
+) -> AsyncIterator[Models]:
+    """`chat` serves every role that names no model of its own."""
+    models = Models(settings, root, budget, limiter, chat)
+    try:
+        yield models
+    finally:
+        await models.close()
+
+
+def role_settings(settings: Settings, role: Role) -> Settings:
+    """The run's settings, with the role's model, endpoint and key."""
+    own = settings.roles.get(role)
+    if own is None or settings.model == "none":
+        return settings
+    update: dict[str, object] = {}
+    if own.base_url and own.base_url.rstrip("/") != (settings.base_url or "").rstrip("/"):
+        update = {"api_key": None, "api": "auto"}  # the run's are for the run's endpoint alone
+    if own.api_key_env:
+        key = os.environ.get(own.api_key_env, "").strip()
+        update["api_key"] = SecretStr(key) if key else None
+    return settings.model_copy(update=update | own.model_dump(exclude={"api_key_env"}, exclude_none=True))
+
+
+def missing_model(settings: Settings, role: Role) -> str:
+    own = role_settings(settings, role)
+    if own.model is None:
+        return (
+            "no model is configured; set REBUT_MODEL (or --model) and OPENAI_API_KEY, with OPENAI_BASE_URL "
+            "for another provider, or pass --model none to run only the probes"
+        )
+    if own.model == "none" or own.api_key:
+        return ""
+    if variable := settings.roles.get(role, RoleSettings()).api_key_env:
+        return f"there is no key for {own.model}; set {variable}, which roles.{role}.api_key_env names"
+    if not own.base_url:
+        return f"there is no key for {own.model}; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
+    return ""
