@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from rebut import __version__
-from rebut.cli import demo, replay, review
+from rebut.cli import demo, explain, replay, review
 from rebut.core.errors import GapError, UsageError
 
-_COMMANDS = (review, demo, replay)
+_COMMANDS = (review, demo, replay, explain)
 _EXIT_STATUSES = (
     "exit status: 0 nothing confirmed at or above --fail-on; 1 something is; 2 bad usage, settings or input; "
     "3 the review is incomplete"
