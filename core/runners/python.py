@@ -4,16 +4,17 @@ import os
 import re
 import shlex
 import sys
-from abc import ABC, abstractmethod
+from abc import abstractmethod
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cached_property
 from pathlib import PurePosixPath
 
 from rebut.core.bench import Bench, Workspace, layout
 from rebut.core.bench.installs import module_name
 from rebut.core.filekinds import is_test
 from rebut.core.runners.journal import read_journal
-from rebut.core.runners.results import Case, Request, Results, Runner
+from rebut.core.runners.results import Case, Conventions, Request, Results, Runner
 from rebut.core.snapshot import Tree
 
 _MOST_RESTARTS = 5
@@ -21,12 +22,15 @@ _WATCHDOG = (
     "import faulthandler, os, runpy, sys; "
     "faulthandler.dump_traceback_later({:.0f}, exit=True, file=os.dup(2)); del sys.argv[0]; "
 )
+_PYTEST_FILE = re.compile(r"(^|/)\.?pytest\.(ini|toml)$")
+_SHARED_FILE = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
+_PYTEST_SECTION = re.compile(r"^\[(?:tool[.:])?pytest\b.*\n?(?:(?!\[).*\n?)*", re.MULTILINE)
 # A test that calls os._exit(0) leaves a good status and no summary.
 _SUMMARY = " 2>&1 | awk '{print} /[0-9] passed|^OK/ {ok = 1} END {exit !ok}'"
 
 
 @dataclass(frozen=True)
-class _PythonRunner(ABC):
+class PythonRunner(Conventions):
     bench: Bench
     folder: PurePosixPath
     files: Sequence[str]
@@ -44,6 +48,15 @@ class _PythonRunner(ABC):
 
     def could_hold(self, path: str) -> bool:
         return layout.is_test_module(path) and PurePosixPath(path).is_relative_to(self.folder)
+
+    def supports(self, path: str) -> bool:
+        return super().supports(path) or bool(_PYTEST_FILE.search(path))
+
+    def splice(self, path: str, code: str, tests: str) -> str:
+        if not _SHARED_FILE.search(path):
+            return code
+        have, wanted = ("".join(_PYTEST_SECTION.findall(text)) for text in (code, tests))
+        return code if have.split() == wanted.split() else f"{_PYTEST_SECTION.sub('', code)}\n{wanted}"
 
     async def run(self, workspace: Workspace, request: Request, seconds: float | None) -> Results:
         """Goes on past a test that takes the interpreter down."""
@@ -72,6 +85,19 @@ class _PythonRunner(ABC):
             arguments = ["-c", script, *arguments[arguments[0] == "-m" :]]
         return self._python(arguments) + (_SUMMARY if case.message.endswith("ended with status 0") else "")
 
+    def behind(self, module: str, workspace: Workspace) -> tuple[str, dict[str, object]]:
+        """The command and orders for the whole suite, with the injected `module` to start the runner."""
+        command, orders = self._launch(workspace, Request())
+        python = self._python([])
+        return f"{python}-m {module} {command.removeprefix(python)}", {**orders, **vars(Request()), "done": []}
+
+    def opening(self, options: Sequence[str]) -> str:
+        """A command for people, which runs the tests whose `label`s are put after it."""
+        return self._python(self._arguments([str(self.folder / "test.py")], options)[:-1])
+
+    def label(self, test: str) -> str:
+        return self._arguments([test], [])[-1]
+
     def missing(self, case: Case) -> str | None:
         text = f"{case.message}\n{case.failures[0].output if case.failures and not case.id else ''}"
         if option := re.search(r"unrecognized arguments: (\S+)|Missing required plugins: (.+)", text):
@@ -84,6 +110,13 @@ class _PythonRunner(ABC):
         own = re.compile(rf"(^|/){module[1]}(\.py$|/.*\.py$)")
         paths = (*self.bench.snapshot.head.entries, *self.bench.snapshot.base.entries)
         return None if module[1] in sys.stdlib_module_names or any(map(own.search, paths)) else module[1]
+
+    @cached_property
+    def _known(self) -> list[str]:
+        """Its test files, and those that the change took away: a tree may have been given them back."""
+        snapshot = self.bench.snapshot
+        gone = set(layout.suite_files(snapshot.base)).difference(layout.suite_files(snapshot.head))
+        return [*self.files, *sorted(filter(self.could_hold, gone))]
 
     def _python(self, arguments: Sequence[str]) -> str:
         enter = f"cd {shlex.quote(f'./{self.folder}')} && " if self.folder.parts else ""
@@ -98,7 +131,7 @@ class _PythonRunner(ABC):
 
 
 @dataclass(frozen=True)
-class Pytest(_PythonRunner):
+class Pytest(PythonRunner):
     others: Sequence[str]
     """The folders of the projects that have runners of their own."""
     name = "pytest"
@@ -106,21 +139,21 @@ class Pytest(_PythonRunner):
     def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
         given = self.bench.settings.test_args
         command = self._python(["-m", "pytest", "-p", "_rebut_pytest", *given])
-        return command, {"known": self.files, "others": self.others, "given": given}
+        return command, {"known": self._known, "others": self.others, "given": given}
 
     def _arguments(self, tests: Sequence[str], options: Sequence[str]) -> list[str]:
         return ["-m", "pytest", "-q", "--tb=short", *options, *map(self._relative, tests)]
 
 
 @dataclass(frozen=True)
-class Unittest(_PythonRunner):
+class Unittest(PythonRunner):
     """Django's runner too, which is unittest's with a database around it."""
 
     entry: Sequence[str]
     name: str
 
     def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
-        files = self.files if request.files is None else request.files or self.files
+        files = request.files or self._known
         modules = {self._module(file): file for file in files if os.path.lexists(workspace.path / file)}
         arguments = [*self.entry, *self.bench.settings.test_args, *modules]
         return self._python(["-m", "_rebut_unittest", *arguments]), {"modules": modules}
@@ -132,7 +165,7 @@ class Unittest(_PythonRunner):
 
     def _variables(self) -> str:
         """Test folders that are not packages go on the path, as `unittest discover -s` would put them."""
-        tops = {self._relative(str(self._top(file))) for file in self.files} - {".", str(self.folder)}
+        tops = {self._relative(str(self._top(file))) for file in self._known} - {".", str(self.folder)}
         return f"PYTHONPATH={shlex.quote(':'.join(sorted(tops)))} " if tops and self.name != "django" else ""
 
     def _top(self, file: str) -> PurePosixPath:

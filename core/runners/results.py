@@ -8,6 +8,8 @@ from typing import Literal, Protocol
 from pydantic import BaseModel
 
 from rebut.core.bench import Workspace
+from rebut.core.filekinds import is_test
+from rebut.core.runners.sites import find_test
 
 Lines = dict[str, set[int]]
 
@@ -76,12 +78,33 @@ class Request:
     """The functions, or whole files, to run of those."""
     first: Sequence[str] = ()
     """The files whose tests go before the others."""
+    spare: Sequence[str] = ()
+    """Tests that need not run, each as `file::name` with its innermost name. A runner may run them anyway."""
     trace: Sequence[str] = ()
     patience: float = 600
     """The seconds after which one test has hung."""
 
 
-class Runner(Protocol):
+class Conventions(Protocol):
+    """Where a runner's tests are in a tree. An adapter inherits these methods, which suit most languages."""
+
+    def could_hold(self, path: str) -> bool:
+        """Whether `path`, on any tree, is named and placed like one of its test files."""
+
+    def supports(self, path: str) -> bool:
+        """Whether all of `path` is on the tests' side: a test file, a helper, data or the runner's settings."""
+        return is_test(path) or self.could_hold(path)
+
+    def splice(self, path: str, code: str, tests: str) -> str:
+        """Of two versions of any other file: `code`, with whatever tests or runner settings `tests` has instead."""
+        return code
+
+    def locate(self, case: Case, text: str) -> range | None:
+        """The lines of the test of `case` in `text`, which is some version of its file."""
+        return find_test(case.file, text, case.function.removeprefix(case.file))
+
+
+class Runner(Conventions, Protocol):
     @property
     def name(self) -> str: ...
 
@@ -91,9 +114,6 @@ class Runner(Protocol):
 
     def covers(self, path: str) -> bool:
         """Whether its tests run the code in `path` as it stands in a workspace."""
-
-    def could_hold(self, path: str) -> bool:
-        """Whether `path`, on any tree, is named and placed like one of its test files."""
 
     async def run(self, workspace: Workspace, request: Request, seconds: float | None) -> Results: ...
 

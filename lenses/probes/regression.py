@@ -6,19 +6,16 @@ from collections.abc import Sequence
 from rebut.core.bench import Bench
 from rebut.core.bench.workspace import mask
 from rebut.core.errors import GapError
-from rebut.core.filekinds import is_code, is_docs
 from rebut.core.location import finding_at
-from rebut.core.runners import Request, Suite, find_suites
+from rebut.core.runners import Suite, find_suites
 from rebut.core.schemas import Finding, Reproduction
-from rebut.core.snapshot import Change
 from rebut.core.snapshot.changes import list_changes
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes.account import Account, listed, without_runner
 from rebut.lenses.probes.blame import Blame, Tie, blame
 from rebut.lenses.probes.confirming import Confirmation, Regression
-from rebut.lenses.probes.related import Related
+from rebut.lenses.probes.runs import beyond_prose, full_runs, related_tests, rerun_seconds
 
-_LEAST_RERUN_SECONDS = 60
 _MOST_OUTPUT = 4000
 
 
@@ -26,23 +23,19 @@ async def regression(bench: Bench) -> ProbeResult:
     snapshot = bench.snapshot
     if snapshot.base.id == snapshot.head.id or not snapshot.changes:
         return ProbeResult([], "there is no change to compare the tests on", skipped=True)
-    if not (changes := [change for change in snapshot.changes if not _is_prose(change)]):
+    if not (changes := beyond_prose(snapshot)):
         return ProbeResult([], "only documentation changed", skipped=True)
     suites = await find_suites(bench)
     foreign, gap = without_runner(bench, changes, suites)
     if not suites:
         return ProbeResult([], "" if gap else "the project has no tests that rebut can run", gap, not gap)
-    related = await asyncio.to_thread(Related, snapshot, changes, [f for s in suites for f in s.runner.files])
+    related = await related_tests(bench, suites)
     account, findings = Account(bench, related), list[Finding]()
-    left = bench.settings.test_seconds
-    for suite in sorted(suites, key=lambda suite: related.files.isdisjoint(suite.runner.files)):
-        if left is not None and left <= 0:
+    for suite, results in await full_runs(suites, snapshot.head):
+        if results is None:
             account.unreached += suite.runner.files
             continue
-        first = sorted(related.files) if left else []
-        results = await suite.run(snapshot.head, Request(first=first), left)
-        left = left and left - results.seconds
-        confirmation = Confirmation(suite, _rerun_seconds(bench))
+        confirmation = Confirmation(suite, rerun_seconds(bench))
         failing = [case for case in results.cases if case.bad]
         try:
             await confirmation.judge(results)
@@ -61,18 +54,6 @@ async def regression(bench: Bench) -> ProbeResult:
     return ProbeResult(findings, mask(note, bench.settings), gap, skipped)
 
 
-def _is_prose(change: Change) -> bool:
-    return all(
-        is_docs(path) or (path.startswith(("docs/", "doc/")) and not is_code(path))
-        for path in (change.path, change.old_path)
-    )
-
-
-def _rerun_seconds(bench: Bench) -> float | None:
-    """A failure is followed up even when the budget is spent."""
-    return bench.settings.test_seconds and max(bench.settings.test_seconds, _LEAST_RERUN_SECONDS)
-
-
 async def _findings(suite: Suite, regressions: Sequence[Regression], account: Account) -> list[Finding]:
     """One for each place in the change."""
     if not regressions:
@@ -81,7 +62,7 @@ async def _findings(suite: Suite, regressions: Sequence[Regression], account: Ac
     partial = len(await asyncio.to_thread(list_changes, snapshot.base, snapshot.head)) > len(snapshot.changes)
     places: dict[object, tuple[Blame, list[Regression]]] = {}
     by_error: dict[str, Blame] = {}
-    blames = await blame(suite, regressions, _rerun_seconds(suite.bench))
+    blames = await blame(suite, regressions, rerun_seconds(suite.bench))
     for found, place in zip(regressions, blames, strict=True):
         if partial and place.tie < Tie.NAMED and not place.proved:
             account.elsewhere.append(found.case)
@@ -106,7 +87,7 @@ async def _finding(
         tests = list(suite.runner.files[:1])
     command = suite.runner.command(tests, case, first.results.options, first.request.patience)
     async with bench.workspace(bench.snapshot.head) as workspace:
-        run = await workspace.shell(command, seconds=_rerun_seconds(bench))
+        run = await workspace.shell(command, seconds=rerun_seconds(bench))
     if run.status == 0:
         account.gaps.append(f"{case.name} fails on the head, but `{command}` passes; run the suite yourself")
         return None

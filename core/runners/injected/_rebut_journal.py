@@ -67,7 +67,7 @@ def steady(value: object) -> str:
 
 def choose(found: Iterable[tuple[Test, dict[str, str]]]) -> list[tuple[Test, dict[str, str]]]:
     """The tests that the orders ask for, in their order, with ids and keys made unique."""
-    only, first, done = (set(ORDERS[name] or ()) for name in ("only", "first", "done"))
+    only, first, done, spare = (set(ORDERS[name] or ()) for name in ("only", "first", "done", "spare"))
     counts: Counter[tuple[str, str]] = Counter()
     chosen = []
     for test, case in found:
@@ -75,6 +75,8 @@ def choose(found: Iterable[tuple[Test, dict[str, str]]]) -> list[tuple[Test, dic
             value = _text(case[name].replace(COPY + "/", ""))
             counts[name, value] += 1
             case[name] = value if counts[name, value] == 1 else f"{value} ({counts[name, value]})"
-        if (ORDERS["only"] is None or {case["function"], case["file"]} & only) and case["id"] not in done:
+        wanted = ORDERS["only"] is None or {case["function"], case["file"]} & only
+        short = "{}::{}".format(case["file"], case["function"].rpartition("::")[2])
+        if wanted and case["id"] not in done and short not in spare:
             chosen.append((test, case))
     return sorted(chosen, key=lambda pair: pair[1]["file"] not in first)
