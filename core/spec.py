@@ -71,7 +71,9 @@ def checked_spec(parts: Mapping[str, str], source: str = "the spec") -> Spec:
         if not re.search(r"[^\W_]", re.sub(r"(?s)<!--.*?(-->|$)", "", parts.get(name, "")))
     ]
     if faults:
-        raise UsageError(f"in {source}, {', '.join(faults)}; give each dimension a heading with text under it")
+        raise UsageError(
+            f"in {source}, {', '.join(faults)}; give each dimension a heading with text under it"
+        )
     return {name: parts[name].strip() for name in DIMENSIONS}
 
 
@@ -88,12 +90,14 @@ def criteria(spec: Spec) -> list[str]:
 
 
 def _as_body(text: str) -> str:
-    """Escapes the lines that would end this section or swallow the next."""
-    lines = []
+    """Escapes the headings that would end this section, and closes a fence that would swallow the next."""
+    lines, opened = [], ""
     for level, line in _outline(text):
         ends = level and (level <= 2 or _dimension(line.replace("\uff1a", ":").partition(":")[0]))
         lines.append(f"\\{line}\n" if ends else line)
-    return "\n".join(lines)
+        if fence := _FENCE.match(line):
+            opened = "" if opened and line.lstrip().startswith(opened) else opened or fence[1]
+    return _as_body(f"{text}\n{opened}") if opened else "\n".join(lines)
 
 
 def _outline(text: str) -> Iterator[tuple[int, str]]:

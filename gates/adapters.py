@@ -1,0 +1,236 @@
+"""Each coding agent's hook contract: what its payloads mean, and which answers it obeys."""
+
+from __future__ import annotations
+
+import json
+import os
+import re
+
+from rebut.core.errors import UsageError
+from rebut.gates.calls import Call, Decision
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, ClassVar
+
+    from rebut.gates.calls import Kind
+
+    Payload = dict[str, Any]
+
+MARK = "[rebut]"
+_TRANSCRIPT_TAIL = 8_000_000
+
+
+class Claude:
+    """Claude Code. The others copied its contract, so they are told by how they differ."""
+
+    events: ClassVar[dict[str, Kind]] = {
+        "SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "before", "PostToolUse": "after",
+        "PostToolUseFailure": "after", "Stop": "stop",
+    }  # fmt: skip
+    can_ask = True
+    notes_before_tool = True
+    awaits_start = True
+    closing_field = "last_assistant_message"
+    closing_accumulates = False
+
+    def read(self, payload: Payload) -> Call | None:
+        """None for an event that is nothing to the gates."""
+        event, conversation = _string(payload, "hook_event_name"), _string(payload, "session_id")
+        if event and event not in self.events:
+            return None
+        if not event or not conversation:
+            raise UsageError("the payload has no hook_event_name or session_id; pass a hook's JSON on stdin")
+        call = Call(self.events[event], conversation, _string(payload, "cwd") or os.getcwd())
+        if call.kind == "start":
+            call.source = _string(payload, "source")
+            call.parent = self.parent(payload) if call.source == "fork" else ""
+        elif call.kind == "prompt":
+            call.text = _string(payload, "prompt").rpartition("</hook_context>")[2].strip()
+            # A finished background job, a held stop and a subagent's brief all arrive as prompts.
+            if call.text.startswith(("<task-notification>", MARK)) or payload.get("agent_id"):
+                return None
+        elif call.kind == "stop":
+            call.text = _string(payload, self.closing_field)
+        else:
+            _read_request(payload, call)
+            if call.kind == "after":
+                self.read_result(payload, call)
+        return call
+
+    def parent(self, payload: Payload) -> str:
+        """The first records of a fork's transcript name the conversation that they came from."""
+        head = _transcript(payload, 1_000_000, from_end=False).decode(errors="replace")
+        names = re.findall(r'"(?:forked_from_id|sessionId)": ?"([^"]+)"', head)
+        return next((name for name in names if name != payload["session_id"]), "")
+
+    def read_result(self, payload: Payload, call: Call) -> None:
+        response = payload.get("tool_response")
+        is_shell = call.tool in ("Bash", "PowerShell")
+        if payload["hook_event_name"] == "PostToolUseFailure":
+            call.text = _string(payload, "error")
+            if payload.get("is_interrupt"):
+                call.ending = "unfinished"
+            elif is_shell and (exited := re.match(r"Exit code (\d{1,4})\s*", call.text)):
+                call.status, call.text = int(exited[1]), call.text[exited.end() :]
+            else:
+                call.ending = "killed" if is_shell and "timed out" in call.text[:200] else "error"
+        elif is_shell and isinstance(response, dict):
+            call.text = text_of([response.get("stdout"), response.get("stderr")])
+            if response.get("backgroundTaskId") or response.get("interrupted"):
+                call.ending = "unfinished"
+            elif not response.get("returnCodeInterpretation"):
+                call.status = 0
+        else:
+            call.text = text_of(response)
+
+    def answer(self, event: str, decision: Decision) -> Payload:
+        """Only documented keys, since one that Codex does not know voids the whole answer."""
+        answer: Payload = {}
+        specific = {"additionalContext": _joined(decision.notes)} if decision.notes else {}
+        if decision.action == "hold" or (decision.action == "deny" and event == "BeforeTool"):
+            answer["decision"] = "block" if decision.action == "hold" else "deny"
+            answer["reason"] = _joined(decision.reasons)
+        elif decision.action != "allow":
+            specific["permissionDecision"] = decision.action
+            specific["permissionDecisionReason"] = _joined(decision.reasons)
+        if specific:
+            answer["hookSpecificOutput"] = {"hookEventName": event, **specific}
+        if decision.warnings:
+            answer["systemMessage"] = _joined(decision.warnings)
+        return answer
+
+
+class Codex(Claude):
+    events: ClassVar[dict[str, Kind]] = {
+        name: kind for name, kind in Claude.events.items() if name != "PostToolUseFailure"
+    }
+    can_ask = False  # it would run the tool
+
+    def read_result(self, payload: Payload, call: Call) -> None:
+        response = payload.get("tool_response")
+        call.text = text_of(response)
+        if isinstance(response, dict) and response.get("isError"):
+            call.ending = "error"
+        if call.tool == "Bash":
+            call.status = self._exit_status(payload)
+
+    def _exit_status(self, payload: Payload) -> int | None:
+        """Only the transcript has it. That format is unstable, so what cannot be read is unknown."""
+        name = _string(payload, "tool_use_id")
+        needle = json.dumps(name).encode()
+        for size in (_TRANSCRIPT_TAIL // 100, _TRANSCRIPT_TAIL):
+            for line in reversed(_transcript(payload, size, from_end=True).split(b"\n")):
+                if needle in line and b'"item_completed"' in line:
+                    try:
+                        item = json.loads(line)["payload"]["item"]
+                        if item["id"] == name:
+                            return int(item["exit_code"])
+                    except (ValueError, KeyError, TypeError):
+                        continue
+        return None
+
+
+class Gemini(Claude):
+    events: ClassVar[dict[str, Kind]] = {
+        "SessionStart": "start", "BeforeAgent": "prompt", "BeforeTool": "before", "AfterTool": "after",
+        "AfterAgent": "stop",
+    }  # fmt: skip
+    can_ask = False  # a headless run would hang
+    notes_before_tool = False
+    closing_field = "prompt_response"
+    closing_accumulates = True
+
+    def read_result(self, payload: Payload, call: Call) -> None:
+        response = payload.get("tool_response")
+        response = response if isinstance(response, dict) else {"llmContent": response}
+        text = text_of(response.get("llmContent"))
+        call.text = text.removeprefix("<untrusted_context>").removesuffix("</untrusted_context>").strip()
+        if response.get("error"):
+            call.ending = "error"
+        elif call.tool == "run_shell_command":
+            self._read_command(call)
+
+    def _read_command(self, call: Call) -> None:
+        if not call.text.startswith("Output:"):
+            call.ending = "killed" if "exceeded the timeout" in call.text[:200] else "unfinished"
+            return
+        lines, trailer = call.text.removeprefix("Output:").split("\n"), dict[str, str]()
+        while (field := lines[-1].partition(": "))[0] in _GEMINI_TRAILER and field[0] not in trailer:
+            trailer[field[0]] = field[2]
+            lines.pop()
+        call.text = "\n".join(lines).strip().removeprefix("(empty)")
+        if trailer.get("Signal", "").isdecimal():
+            call.ending = "killed"
+        elif (status := trailer.get("Exit Code", "0")).isdecimal():
+            call.status = int(status)
+
+
+_GEMINI_TRAILER = ("Exit Code", "Signal", "Background PIDs", "Process Group PGID")
+
+
+class Dsh(Claude):
+    """DeepSeek Harness, through its bridge for Claude Code's hooks."""
+
+    events = Codex.events
+    notes_before_tool = False
+    awaits_start = False
+
+    def read_result(self, payload: Payload, call: Call) -> None:
+        call.text = text_of(payload.get("tool_response")).strip()
+        is_shell, tail = call.tool in ("bash", "pwsh"), call.text[-400:]
+        if is_shell and (call.text.startswith("started background job") or "[sandbox: " in tail):
+            call.ending = "unfinished"
+        elif is_shell and re.search(r"(?m)^\[(killed by signal: |timed out after )", tail):
+            call.ending = "killed"
+        elif is_shell and (exited := re.search(r"\s*\[exit code: (\d{1,4})\]$", tail)):
+            call.status, call.text = int(exited[1]), call.text.removesuffix(exited[0])
+        elif call.text.startswith("Error: "):
+            call.ending = "error"
+        elif is_shell:
+            call.status = 0
+
+
+ADAPTERS = {"claude": Claude(), "codex": Codex(), "gemini": Gemini(), "dsh": Dsh()}
+
+
+def text_of(value: object) -> str:
+    """Every string in a JSON value."""
+    strings, pending = [], [value]
+    while pending:
+        value = pending.pop()
+        if isinstance(value, str) and value:
+            strings.append(value)
+        elif isinstance(value, dict | list):
+            pending += reversed(value.values() if isinstance(value, dict) else value)
+    return "\n".join(strings)
+
+
+def _read_request(payload: Payload, call: Call) -> None:
+    arguments = payload.get("tool_input")
+    call.tool = _string(payload, "tool_name")
+    call.arguments = arguments = arguments if isinstance(arguments, dict) else {"command": arguments}
+    call.command = _string(arguments, "command", "cmd")
+    call.workdir = os.path.join(call.cwd, _string(arguments, "workdir", "dir_path"))
+    if call.tool == "apply_patch":
+        named = re.findall(r"(?m)^\s*\*\*\* (?:\w+ File|Move to): (.+)", text_of(arguments))
+        call.paths = [path.strip() for path in named]
+    elif path := _string(arguments, "file_path", "notebook_path", "path", "relative_path"):
+        call.paths = [path]
+
+
+def _transcript(payload: Payload, size: int, *, from_end: bool) -> bytes:
+    path = _string(payload, "transcript_path")
+    if not os.path.isfile(path) or not os.access(path, os.R_OK):
+        return b""
+    with open(path, "rb") as file:
+        file.seek(max(0, os.path.getsize(path) - size) if from_end else 0)
+        return file.read(size)
+
+
+def _string(values: Payload, *names: str) -> str:
+    return next((values[name] for name in names if isinstance(values.get(name), str)), "").replace("\0", "")
+
+
+def _joined(messages: list[str]) -> str:
+    return "\n".join(f"{MARK} {message}" for message in messages)

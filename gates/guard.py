@@ -1,0 +1,68 @@
+"""Under `block`, keeps the agent's own tool calls off the gates themselves."""
+
+import os
+import re
+
+from rebut.core.paths import BASELINE, cache_folder_name, user_settings_name
+from rebut.gates.actions import Action
+from rebut.gates.adapters import text_of
+from rebut.gates.calls import Call
+from rebut.gates.places import is_within
+
+_SETTINGS = (
+    "rebut.toml", BASELINE, ".claude/settings.json", ".claude/settings.local.json",
+    ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".dsh/rebut-hooks.json", ".dsh/rebut.patch.yml",
+)  # fmt: skip
+_HARMLESS = ("cat", "grep", "rg", "ls", "head", "tail", "git")
+
+
+def trespass(call: Call, action: Action, root: str) -> str:
+    """What the call would switch off, dismiss or rewrite; empty if it leaves the gates alone."""
+    for arguments in action.rebut_commands(call):
+        verb = next((word for word in arguments if not word.startswith("-")), "")
+        removes = verb == "init" and any(word.startswith("--r") for word in arguments)
+        if (verb in ("off", "dismiss") or removes) and not {"-h", "--help"} & {*arguments}:
+            return f"rebut {verb}"
+    if any(argv[0] == "rebut-hook" for argv in action.programs):
+        return "rebut-hook"
+    if not action.may_write:
+        return ""
+    protected = [
+        os.path.realpath(path)
+        for path in (
+            *(os.path.join(folder, name) for folder in (root, os.path.expanduser("~")) for name in _SETTINGS),
+            user_settings_name(),
+            cache_folder_name(),
+        )
+    ]
+    deletes = any(argv[0] in ("rm", "mv", "find") for argv in action.programs)
+    for target in action.targets:
+        for path in protected:
+            above = (
+                deletes and is_within(path, target) and not is_within(root, target) and os.path.exists(path)
+            )
+            if above or (is_within(target, path) and not is_within(root, path)):
+                return os.path.basename(path)
+    if "pyproject.toml" in action.files and _touches_own_table(call, root):
+        return "[tool.rebut] of pyproject.toml"
+    if action.command and action.command.writes_unknown:
+        text = call.command
+        for word in (word for argv in action.programs if argv[0] in _HARMLESS for word in argv[1:]):
+            text = text.replace(word, "", 1)
+        names = (*_SETTINGS, "tool.rebut", "rebut/gates/projects", ".cache/rebut", cache_folder_name())
+        return next((name for name in names if name in text), "")
+    return ""
+
+
+def _touches_own_table(call: Call, root: str) -> bool:
+    """The rest of pyproject.toml is the agent's to edit."""
+    path, tables = os.path.join(root, "pyproject.toml"), []
+    if os.path.isfile(path):
+        with open(path, encoding="utf-8-sig", errors="replace") as file:
+            tables = re.findall(r"(?m)^\[tool\.rebut.*(?:\n(?!\[).*)*", file.read())
+    if isinstance(whole := call.arguments.get("content"), str):
+        return whole.count("[tool.rebut") != len(tables) or not all(
+            table.strip() in whole for table in tables
+        )
+    text = text_of(call.arguments)
+    return "tool.rebut" in text or (bool(tables) and bool(re.search(r"\b(intensity|block)\b", text)))

@@ -1,0 +1,73 @@
+"""What is recorded with no conversation id: a spec, the switch and a review's findings.
+
+Each goes into the project's log, from which a conversation's next hook copies it into its own.
+"""
+
+from __future__ import annotations
+
+import os
+from contextlib import suppress
+
+from rebut.core.errors import UsageError
+from rebut.core.spec import Spec, read_spec, write_spec
+from rebut.gates import settings as gate_settings
+from rebut.gates.log import Log
+from rebut.gates.places import Project, resolve
+from rebut.gates.settings import Settings
+from rebut.gates.traces import masked
+from rebut.gates.tree import digest
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Iterable, Mapping
+
+
+def checked_settings(project: Project) -> Settings:
+    values, problems = gate_settings.load(project.root)
+    if problems:
+        raise UsageError("; ".join(problems))
+    return Settings(values)
+
+
+def record_spec(project: Project, spec: Spec | None, source: str | None = None) -> str:
+    """Without a spec, takes up the one in the project's file. A `source` that is that file stays as it is."""
+    settings = checked_settings(project)
+    path = resolve(project.root, settings.spec_file)
+    if not project.relative(path):
+        raise UsageError(f"{settings.spec_file} links to a place outside the project; remove the link")
+    if spec is None:
+        spec = read_spec(path)
+    elif source is None or os.path.realpath(source) != path:
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        with open(path, "w", encoding="utf-8", errors="replace") as file:
+            file.write(write_spec(spec, settings.language))
+    # An agent's sandbox may keep us from the log. Its hook then sees this answer, and reads the file.
+    with suppress(OSError), Log(project.log) as log:
+        log.record("spec", spec=for_the_log(spec))
+    return f"Spec recorded in {settings.spec_file}"
+
+
+def for_the_log(spec: Spec) -> Spec:
+    return {name: masked(text) for name, text in spec.items()}
+
+
+def switch(project: Project, on: bool) -> None:
+    with Log(project.log) as log:
+        log.record("switch", on=on)
+
+
+def record_review(root: str, findings: Iterable[Mapping[str, object]]) -> None:
+    """Each finding is tied to its file as it is now, and is open until that changes or a later review is in."""
+    project = Project(os.path.realpath(root))
+    standing = [
+        {name: finding[name] for name in ("id", "file", "state", "severity")}
+        | {"digest": digest(os.path.join(root, str(finding["file"])))}
+        for finding in findings
+        if finding["state"] == "confirmed"
+    ]
+    if standing or os.path.exists(project.log):
+        with (
+            suppress(OSError, UsageError),
+            Log(project.log) as log,
+        ):  # the hooks report a log that they cannot use
+            log.record("review", findings=standing)

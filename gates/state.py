@@ -1,0 +1,166 @@
+"""What a log amounts to. Each kind of event has a method here, and nothing else changes the state."""
+
+from __future__ import annotations
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from typing import Any, Literal
+
+    Event = dict[str, Any]
+    Changes = dict[str, str]
+    """The files that differ from some earlier tree, each with the digest that it had then."""
+
+_MOST_EVIDENCE = 300
+_MOST_CALLS = 32
+
+
+class State:
+    """Every attribute is plain JSON, so that a fold can be saved and taken up."""
+
+    def __init__(self) -> None:
+        self.settings: dict[str, Any] = {}
+        self.problems: list[str] = []
+        self.stamp: list[int] = []
+        self.switch: bool | None = None
+        self.findings: list[Event] = []
+        self.briefed = False
+        self.verdict_holds = 0
+        self.deferred: list[str] = []
+        self.tasks = 0
+        self.revision = 0
+        """Counts the changes to the tree."""
+        self.running: dict[str, int] = {}
+        """Tool calls that have begun, each with the revision that it began on."""
+        self.last_run = ""
+        self.suite_passed = False
+        self.failing: list[str] = []
+        self.since_run: Changes = {}
+        self.edited_since_run = False
+        self._begin_task({})
+        self._begin_turn()
+
+    def _begin_task(self, event: Event) -> None:
+        self.vague: bool = event.get("vague", False)
+        self.question: bool = event.get("question", False)
+        self.terms: list[str] = event.get("terms", [])
+        self.spec: Event | None = None
+        self.waived = False
+        # A test that was just seen to fail is as red for the task that sets out to fix it.
+        self.red = bool(self.failing) and not self.edited_since_run
+        self.told: list[str] = []
+        self.asked: dict[str, list[str]] = {}
+        self.granted: list[str] = []
+        self.task_changes: Changes = {}
+        self.task_tools = 0
+
+    def _begin_turn(self) -> None:
+        self.turn_changes: Changes = {}
+        self.evidence: list[list[Any]] = []
+        """For each look-up or command of this turn: its role, and where its traces start and end."""
+        self.failures = 0
+        self.holds: list[str] = []
+        self.closing = [0, 0]
+        """The length and checksum of the last closing message."""
+        self.stopped = False
+        self.tampered = False
+
+    @property
+    def tests(self) -> Literal["none", "stale", "failing", "partial", "suite"]:
+        """What the runs say of the tree as it is now."""
+        if self.since_run or not self.last_run:
+            return "stale" if self.last_run else "none"
+        return "failing" if self.failing else "suite" if self.suite_passed else "partial"
+
+    @property
+    def needs_spec(self) -> bool:
+        return self.vague and not (self.spec or self.waived)
+
+    def apply(self, event: Event) -> None:
+        """An event without a method is kept for the record only."""
+        if method := getattr(self, f"on_{event['type']}", None):
+            method(event)
+
+    def on_settings(self, event: Event) -> None:
+        self.settings, self.problems, self.stamp = event["values"], event["problems"], event["stamp"]
+
+    def on_tampering(self, event: Event) -> None:
+        self.tampered = True
+
+    def on_switch(self, event: Event) -> None:
+        self.switch = event["on"]
+
+    def on_review(self, event: Event) -> None:
+        self.findings = event["findings"]
+
+    def on_briefing(self, event: Event) -> None:
+        self.briefed = True
+
+    def on_prompt(self, event: Event) -> None:
+        cut_short = {} if self.stopped or event["new_task"] else self.turn_changes
+        if event["new_task"]:
+            early_spec = None if self.tasks else self.spec
+            self._begin_task(event)
+            self.spec, self.tasks = early_spec, self.tasks + 1
+        self.waived |= event["waived"]
+        self._begin_turn()
+        self.turn_changes = cut_short
+
+    def on_spec(self, event: Event) -> None:
+        self.spec = event["spec"]
+
+    def on_began(self, event: Event) -> None:
+        self.running.pop(event["call"], None)
+        self.running = dict([*self.running.items(), (event["call"], self.revision)][-_MOST_CALLS:])
+
+    def on_tool(self, event: Event) -> None:
+        self.running.pop(event["call"], None)
+        self.failures = self.failures + 1 if event["failed"] else 0
+        self.task_tools += 1
+        if event["evidence"]:
+            self.evidence = [*self.evidence, [event["evidence"], *event["traces"]]][-_MOST_EVIDENCE:]
+        self.granted += self.asked.pop(event["call"], [])  # it ran, so the person said yes
+
+    def on_tree(self, event: Event) -> None:
+        self.revision += 1
+        for path, (kind, old, new, by_agent) in event["changes"].items():
+            _note(self.since_run, path, old, new)
+            self.edited_since_run |= kind == "source"
+            if kind == "source" and by_agent:
+                _note(self.turn_changes, path, old, new)
+                _note(self.task_changes, path, old, new)
+
+    def on_run(self, event: Event) -> None:
+        if event["outcome"] not in ("passed", "failed"):
+            return
+        if self.since_run:
+            self.failing, self.suite_passed, self.since_run = [], False, {}
+        self.last_run, self.edited_since_run = event["outcome"], False
+        self.failing = [command for command in self.failing if command != event["command"]]
+        if event["outcome"] == "failed":
+            self.red, self.suite_passed = True, False
+            self.failing.append(event["command"])
+        elif event["whole"]:
+            self.failing, self.suite_passed = [], True
+
+    def on_red_by_finding(self, event: Event) -> None:
+        self.red = True
+
+    def on_told(self, event: Event) -> None:
+        self.told.append(event["about"])
+
+    def on_asked(self, event: Event) -> None:
+        self.asked[event["call"]] = event["gates"]
+
+    def on_deferred(self, event: Event) -> None:
+        self.deferred = event["notes"]
+
+    def on_stop(self, event: Event) -> None:
+        self.holds += event["holds"]
+        self.verdict_holds += "verdict" in event["holds"]
+        self.closing, self.stopped = event["closing"], not event["holds"]
+
+
+def _note(changes: Changes, path: str, old: str, new: str) -> None:
+    """A file that is put back as it was is no change."""
+    if changes.setdefault(path, old) == new:
+        del changes[path]

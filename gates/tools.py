@@ -1,0 +1,135 @@
+"""Before and after a tool call."""
+
+from __future__ import annotations
+
+import re
+
+from rebut.gates import rules
+from rebut.gates.actions import Action
+from rebut.gates.adapters import text_of
+from rebut.gates.calls import Call
+from rebut.gates.conversation import Conversation
+
+_SAY_NOTHING = ("echo", "printf", "true", "cd", "sleep", "pwd", "date", "mkdir", "touch")
+
+
+def before(conversation: Conversation, call: Call) -> None:
+    log, root = conversation.log, conversation.project.root
+    if not conversation.state.tampered:
+        conversation.read_settings(guarded=False)
+    action = Action(call, conversation.project, conversation.settings)
+    conversation.read_project(guarded=False, takes_spec=bool(action.source))
+    if conversation.on and conversation.settings.strict and action.role in ("shell", "edit", "rebut"):
+        from rebut.gates.guard import trespass
+
+        if what := trespass(call, action, root):
+            log.record("denied", gates=["guard"])
+            conversation.decision.action = "deny"
+            conversation.decision.reasons.append(conversation.say("guard", [what]))
+            return
+    if action.source or action.tests:
+        _gate_edit(conversation, action)
+    if conversation.decision.action == "deny":
+        return
+    if action.may_write:
+        tree = conversation.tree
+        if not (tree.known and tree.in_git) or (action.command and action.command.runs_tests):
+            tree.look(by_agent=not conversation.state.stopped, named=action.files)
+    log.record("began", call=action.key)
+
+
+def _gate_edit(conversation: Conversation, action: Action) -> None:
+    from rebut.gates.evidence import uninformed
+
+    log, decision, root = conversation.log, conversation.decision, conversation.project.root
+    if action.source:
+        _accept_finding_as_red(conversation)
+    unread = uninformed(log.state, conversation.traces, root, action.source, action.tests)
+    objections = rules.to_edit(log.state, action.source, unread)
+    firm = [found for found in objections if conversation.level(found.gate) in ("warn", "block")]
+    if not firm:
+        conversation.remind(objections)
+    elif conversation.agent.can_ask and all(conversation.level(found.gate) == "warn" for found in firm):
+        log.record("asked", call=action.key, gates=[found.gate for found in firm])
+        decision.action = "ask"
+        decision.reasons = [conversation.say(found.message, found.about) for found in firm]
+    else:
+        log.record("denied", gates=[found.gate for found in firm])
+        decision.action = "deny"
+        decision.reasons = [conversation.say(firm[0].message, firm[0].about)]
+
+
+def _accept_finding_as_red(conversation: Conversation) -> None:
+    if conversation.state.findings and not conversation.state.red:
+        from rebut.gates.tree import open_findings
+
+        if findings := open_findings(conversation.project.root, conversation.state):
+            conversation.log.record("red_by_finding", findings=findings)
+
+
+def after(conversation: Conversation, call: Call) -> None:
+    state = conversation.state
+    if not state.stamp:
+        conversation.read_settings(guarded=False)
+    action = Action(call, conversation.project, conversation.settings)
+    guarded = (
+        action.may_write and action.key in state.running and conversation.on and conversation.settings.strict
+    )
+    if not state.tampered:
+        conversation.read_settings(guarded=guarded)
+    records_spec = any(arguments[:1] == ["spec"] for arguments in action.rebut_commands(call))
+    conversation.read_project(guarded=guarded, takes_spec=records_spec)
+    if records_spec and "Spec recorded in " in call.text:
+        conversation.take_up_spec_file()
+    if action.may_write:
+        _see_effects(conversation, call, action)
+    # A search that matches nothing exits 1 in silence, and has not failed.
+    no_match = call.status == 1 and action.looks_up and not call.text.strip()
+    failed = call.ending in ("error", "killed") or (bool(call.status) and not no_match)
+    exit_line = (
+        ""
+        if call.status is None
+        else f"exit code {call.status} exit status {call.status} exited {call.status}"
+    )
+    conversation.log.record(
+        "tool",
+        call=action.key,
+        role=action.role,
+        failed=failed,
+        evidence=_evidence(call, action, failed),
+        traces=conversation.trace(f"{text_of(call.arguments)}\n{call.text}\n{exit_line}"),
+    )
+    conversation.remind(rules.to_result(state, conversation.settings, failed and action.looks_up))
+
+
+def _see_effects(conversation: Conversation, call: Call, action: Action) -> None:
+    state = conversation.state
+    only_git = action.command and all(argv[0] in ("git", "cd") for argv in action.programs)
+    checked_out = bool(only_git and re.search(r"\b(checkout|switch|pull)\b", call.command))
+    changed = conversation.tree.look(
+        by_agent=True,
+        named=action.files,
+        written=bool(action.files) and call.ending == "done",
+        checked_out=checked_out and not action.files,
+    )
+    if unforeseen := [name for name in changed if name not in action.source]:
+        _accept_finding_as_red(conversation)
+        conversation.remind(rules.to_edit(state, unforeseen, []))
+    if action.command and action.command.runs_tests:
+        from rebut.gates.runs import judge
+
+        tree_moved = state.running.get(action.key, state.revision) != state.revision
+        outcome = judge(call, action, conversation.project, conversation.settings, tree_moved)
+        conversation.log.record("run", outcome=outcome, whole=action.command.whole_suite, command=action.key)
+
+
+def _evidence(call: Call, action: Action, failed: bool) -> str:
+    """A failed look-up teaches nothing about the code, though it can show that something is absent."""
+    if action.looks_up and not failed:
+        from_web = any(argv[0] in ("curl", "wget", "gh") for argv in action.programs)
+        return "consult" if action.role == "consult" or from_web else "read"
+    if action.command:
+        shows = action.command.runs_tests or not action.command.writes
+        return "run" if shows and any(argv[0] not in _SAY_NOTHING for argv in action.programs) else ""
+    reports = call.tool.startswith("mcp_") and action.role != "edit" and not call.tool.endswith("_spec")
+    return "run" if action.looks_up or reports else ""

@@ -1,0 +1,215 @@
+"""Sees which files changed since the last look, by whatever route, with one `git status`.
+
+A commit changes nothing here. Outside git, only the files that a tool call has named are watched.
+"""
+
+from __future__ import annotations
+
+import os
+import re
+from stat import S_ISDIR, S_ISLNK, S_ISREG
+
+from rebut.core.errors import GapError
+from rebut.core.git_call import git_command, git_environment
+from rebut.gates.log import Log, restore, save
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from collections.abc import Sequence
+
+    from rebut.gates.settings import Settings
+    from rebut.gates.state import State
+
+_ABSENT = ""
+_MOST_BYTES_READ = 2_000_000
+_MOST_FILES_READ = 2_000
+_LITTER = {"__pycache__", "node_modules", ".venv", "venv", ".tox", ".nox", ".hypothesis", ".pytest_cache"}
+_CONFIG = (
+    r"(?!docs?/|\.?rebut|\.[\w-]+/).*(\.(toml|json|ya?ml|ini|cfg|lock|mod)|Makefile|requirements[^/]*\.txt)"
+)
+
+
+class Tree:
+    def __init__(self, root: str, log: Log, settings: Settings) -> None:
+        self._root, self._log, self._settings = root, log, settings
+        self._memory = log.path + ".tree"
+        self.in_git = os.path.exists(os.path.join(root, ".git"))
+
+    @property
+    def known(self) -> bool:
+        return os.path.exists(self._memory)
+
+    def look(
+        self,
+        *,
+        by_agent: bool,
+        named: Sequence[str] = (),
+        written: bool = False,
+        checked_out: bool = False,
+        remember: bool = True,
+    ) -> list[str]:
+        """Logs the changes, and returns the source files among those that are the agent's.
+
+        `named` are about to be written, or have just been `written`. Files that were `checked_out` are no edits.
+        """
+        memory = restore(self._memory)
+        # For each file that differs from HEAD: its blob in HEAD, its digest, and the stat that the digest is of.
+        before: dict[str, list[str]] = memory.get("files", {})
+        if self.in_git:
+            head, dirty = _status(self._root)
+        else:
+            head, dirty = "", dict.fromkeys([*before, *named], "?")
+        read = len(dirty) <= _MOST_FILES_READ
+        now = {path: [blob, *self._digest(path, before.get(path), read)] for path, blob in dirty.items()}
+        committed = _committed(self._root, memory["head"], head) if memory.get("head", head) != head else {}
+        changes = {}
+        for path in {*before, *now, *committed} if memory or written else ():
+            if path in before:
+                old = before[path][1]
+            elif self.in_git and not memory and path not in named:
+                continue
+            elif self.in_git or written:
+                old = committed[path][0] if path in committed else now[path][0]
+            else:
+                continue
+            if path in now:
+                new = now[path][1]
+            elif path in before:
+                new = self._digest(path, before[path], read)[0]
+                new = new if new == old or path in committed else before[path][0]
+            else:
+                new = committed[path][1]
+            if old != new and (kind := self._kind(path, old)):
+                changes[path] = [kind, old, new, by_agent and not (checked_out and path not in now)]
+        if changes:
+            self._log.record("tree", changes=changes)
+        if remember and memory != (current := {"head": head, "files": now}):
+            save(self._memory, current)
+        return sorted(path for path, change in changes.items() if change[0] == "source" and change[3])
+
+    def _kind(self, path: str, old: str) -> str:
+        """Empty for a file that has no bearing on a test run."""
+        from rebut.gates.reading.paths import label
+
+        if not _LITTER.isdisjoint(path.split("/")):
+            return ""
+        if os.path.exists(os.path.join(self._root, path, ".git")):
+            return "source"
+        if path.endswith(".html") and _is_own_report(os.path.join(self._root, path)):
+            return ""
+        if (kind := label(path, self._settings.test_paths)) != "other":
+            return kind
+        return "config" if old != _ABSENT and re.fullmatch(_CONFIG, path) else ""
+
+    def _digest(self, path: str, known: list[str] | None, read: bool) -> tuple[str, str]:
+        full = os.path.join(self._root, path)
+        try:
+            stat = os.lstat(full)
+        except (FileNotFoundError, NotADirectoryError):
+            return _ABSENT, ""
+        signature = f"{stat.st_size}:{stat.st_mtime_ns}:{stat.st_ctime_ns}"
+        if S_ISDIR(stat.st_mode):
+            return _nested_digest(full), ""
+        if known and known[2] == signature:
+            return known[1], signature
+        return (digest(full) if read else signature), signature
+
+
+def digest(path: str) -> str:
+    """A file's id in git, so that one which matches HEAD is seen to. A large file goes by its stat."""
+    from hashlib import sha1
+
+    try:
+        stat = os.lstat(path)
+        if S_ISLNK(stat.st_mode):
+            data = os.fsencode(os.readlink(path))
+        elif S_ISREG(stat.st_mode) and stat.st_size <= _MOST_BYTES_READ:
+            with open(path, "rb") as file:
+                data = file.read()
+        else:
+            return f"{stat.st_size}:{stat.st_mtime_ns}"
+    except OSError:
+        return _ABSENT
+    return sha1(b"blob %d\0%b" % (len(data), data), usedforsecurity=False).hexdigest()[:16]
+
+
+def open_findings(root: str, state: State) -> list[str]:
+    """The confirmed findings whose files are still as they were reviewed."""
+    return [
+        found["id"]
+        for found in state.findings
+        if digest(os.path.join(root, found["file"])) == found["digest"]
+    ]
+
+
+def _is_own_report(path: str) -> bool:
+    if os.path.basename(path).startswith("rebut-"):
+        return True
+    if not os.path.isfile(path):
+        return False
+    with open(path, "rb") as file:
+        return b"<title>rebut: " in file.read(1000)
+
+
+def _nested_digest(folder: str) -> str:
+    """A submodule or a repository within the repository counts as one file."""
+    from rebut.gates.places import checksum
+
+    if not os.path.exists(os.path.join(folder, ".git")):
+        return _ABSENT
+    head, dirty = _status(folder)
+    files = [
+        (path, digest(os.path.join(folder, path))) for path in sorted(dirty) if "__pycache__" not in path
+    ]
+    return checksum(repr([head, files])) if files else _blob(head)
+
+
+def _status(root: str) -> tuple[str, dict[str, str]]:
+    """HEAD, and each file that may differ from it, with its blob there."""
+    head, dirty = "", dict[str, str]()
+    options = ("--porcelain=v2", "--branch", "--no-ahead-behind", "--untracked-files=all", "--no-renames")
+    for entry in _git(root, "status", "-z", *options):
+        if entry.startswith("# branch.oid "):
+            head = entry.split()[2].removeprefix("(initial)")
+        elif entry[0] == "?":
+            dirty.setdefault(entry[2:].rstrip("/"), _ABSENT)
+        elif entry[0] in "1u":
+            fields = entry.split(" ", 8 if entry[0] == "1" else 10)
+            dirty[fields[-1]] = _blob(fields[-3])
+    return head, dirty
+
+
+def _committed(root: str, old: str, new: str) -> dict[str, tuple[str, str]]:
+    """The blobs that differ between two commits. Either may be unborn, or gone after a rewrite of history."""
+    if old and new:
+        try:
+            fields = _git(root, "diff-tree", "-r", "-z", "--no-renames", old, new)
+        except GapError:
+            return _committed(root, "", new)
+        blobs = [(_blob(entry.split()[2]), _blob(entry.split()[3])) for entry in fields[::2]]
+        return dict(zip(fields[1::2], blobs, strict=True))
+    entries = (entry.split("\t", 1) for entry in _git(root, "ls-tree", "-r", "-z", new)) if new else ()
+    return {path: (_ABSENT, _blob(about.split()[2])) for about, path in entries}
+
+
+def _blob(name: str) -> str:
+    return name[:16] if name.strip("0") else _ABSENT
+
+
+def _git(root: str, *args: str) -> list[str]:
+    """Spawned by hand, since importing subprocess costs more than a small `git status`."""
+    reader, writer = os.pipe()
+    actions = [(os.POSIX_SPAWN_DUP2, writer, 1), (os.POSIX_SPAWN_OPEN, 2, os.devnull, os.O_WRONLY, 0)]
+    with open(reader, "rb") as output:
+        try:
+            child = os.posix_spawnp(
+                "git", git_command("-C", root, *args), git_environment(), file_actions=actions
+            )
+        except FileNotFoundError:
+            raise GapError("git is not installed; install it and put it on PATH") from None
+        finally:
+            os.close(writer)
+        fields = os.fsdecode(output.read()).split("\0")[:-1]
+    if os.waitpid(child, 0)[1]:
+        raise GapError(f"git {args[0]} fails in {root}; run it there to see why")
+    return fields

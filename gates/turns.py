@@ -1,0 +1,107 @@
+"""The start of a conversation, a person's prompt, and the end of a turn."""
+
+from __future__ import annotations
+
+import re
+from zlib import crc32
+
+from rebut.gates import rules
+from rebut.gates.calls import Call
+from rebut.gates.conversation import Conversation
+
+# The slash command, as each agent's person types it.
+_COMMAND = r"[/$]?rebut[ :-]+(on|off|status)[ \t\r]*(\n|$)|[/$]rebut\s*$"
+_RESUME = r"continue|resume|carry on|go on|left off|继续|接着|продолж"
+
+
+def start(conversation: Conversation, call: Call) -> None:
+    if not conversation.state.tampered:
+        conversation.read_settings(guarded=False)
+    conversation.read_project(guarded=False, takes_spec=False)
+    conversation.log.record("start", source=call.source, parent=call.parent)
+    if call.source == "compact" or not conversation.state.briefed:
+        _brief(conversation, heard=conversation.agent.awaits_start)
+
+
+def _brief(conversation: Conversation, *, heard: bool) -> None:
+    if not conversation.on:
+        return
+    conversation.decision.notes.append(conversation.say("loop"))
+    if conversation.level("research") != "off":
+        conversation.decision.notes.append(conversation.say("habits"))
+    if conversation.state.spec:
+        conversation.decision.notes.append(conversation.say("spec_stands"))
+    if heard:
+        conversation.log.record("briefing")
+
+
+def prompt(conversation: Conversation, call: Call) -> None:
+    state, text = conversation.state, call.text
+    conversation.read_settings(guarded=False)
+    command = re.match(_COMMAND, text)
+    if command and command[1] in ("on", "off"):
+        from rebut.gates.project import switch
+
+        switch(conversation.project, on=command[1] == "on")
+    # A spec that was recorded between two turns is the old task's if that awaits one, and else the new task's.
+    conversation.read_project(guarded=False, takes_spec=state.needs_spec or not state.stopped)
+    conversation.tree.look(by_agent=bool(state.tasks) and not state.stopped)
+    if command:
+        from rebut.gates.status import describe
+
+        conversation.log.record("prompt", new_task=False, waived=False)
+        status = describe(state, conversation.settings, conversation.project.root)
+        conversation.decision.notes.append(status)
+        conversation.trace(status)
+        return
+    _read_task(conversation, text)
+    conversation.read_project(guarded=False, takes_spec=True)
+    if not state.briefed and not conversation.agent.awaits_start:
+        _brief(conversation, heard=True)
+
+
+def _read_task(conversation: Conversation, text: str) -> None:
+    from rebut.gates.evidence import task_terms
+    from rebut.gates.reading.tasks import is_continuation, is_vague, waives_questions
+
+    continues, first = is_continuation(text), not conversation.state.tasks
+    new_task = first or not continues
+    conversation.log.record(
+        "prompt",
+        new_task=new_task,
+        waived=waives_questions(text),
+        vague=new_task and is_vague(text),
+        question=continues or "?" in text or "\uff1f" in text,
+        terms=task_terms(text),
+    )
+    conversation.trace(text)  # an error that the person pasted may be quoted back
+    if conversation.settings.spec_file in text or (first and continues and re.search(_RESUME, text.lower())):
+        conversation.take_up_spec_file()
+
+
+def stop(conversation: Conversation, call: Call) -> None:
+    state, decision = conversation.state, conversation.decision
+    if not state.tampered:
+        conversation.read_settings(guarded=False)
+    conversation.read_project(guarded=False, takes_spec=True)
+    conversation.tree.look(by_agent=not state.stopped)
+    settings, text = conversation.settings, call.text
+    objections = [rules.green(state, settings)] if conversation.level("green") != "off" else []
+    if conversation.agent.closing_accumulates and _signature(text[: state.closing[0]]) == state.closing:
+        text = text[state.closing[0] :]
+    if text.strip() and conversation.level("verdict") != "off" and rules.may_hold_verdict(state, settings):
+        from rebut.gates.evidence import read_claims
+
+        claims = read_claims(text, state, conversation.traces, settings, conversation.project.root)
+        objections.append(rules.verdict(state, claims))
+    holds = [objection for objection in objections if objection]
+    conversation.log.record("stop", holds=[held.gate for held in holds], closing=_signature(call.text))
+    if holds:
+        decision.action = "hold"
+        decision.reasons = [conversation.say(held.message, held.about) for held in holds]
+    elif rules.unproven(state) and conversation.level("green") != "off":
+        decision.warnings.append(conversation.say("unproven", sorted(state.turn_changes)))
+
+
+def _signature(text: str) -> list[int]:
+    return [len(text), crc32(text.encode(errors="replace"))]

@@ -1,0 +1,41 @@
+import json
+
+import pytest
+
+from support.hooks import AGENTS, SPEC, Player
+
+
+@pytest.fixture
+def project(repo):
+    files = {
+        "fee.py": "def fee(n):\n    return n\n",
+        "tests/test_fee.py": "from fee import fee\n",
+        "README.md": "Hi\n",
+    }
+    return repo.commit(files | {"rebut.toml": '[gates]\nintensity = "block"\n', "tox.ini": "[tox]\n"})
+
+
+@pytest.fixture
+def claude(project):
+    return Player("claude", project.root)
+
+
+@pytest.fixture(params=AGENTS)
+def agent(request, project):
+    return Player(request.param, project.root)
+
+
+@pytest.fixture
+def record_spec(project, command, tmp_path):
+    def record():
+        (tmp_path / "spec.md").write_text(SPEC)
+        done = command(project.root, "spec", str(tmp_path / "spec.md"))
+        assert done.returncode == 0, done.stderr
+        return done.stdout
+
+    return record
+
+
+@pytest.fixture
+def status(project, command):
+    return lambda: json.loads(command(project.root, "status", "--format", "json").stdout)
