@@ -57,22 +57,15 @@ _WRAPPERS = {
 }
 _HEADS = {name.split()[0]: valued for name, (valued, _) in _WRAPPERS.items()}
 _KEEPS_NAME = ("yarn workspace", "yarn workspaces", "yarn workspaces foreach")
+_RUNS_SCRIPTS = ("hatch run", "pdm run", "pixi run", "pipenv run", "rye run", "poetry run", "devbox run")
 _TAKES_SCRIPT = ("ssh", "watch", "parallel")
-SHELLS = {
-    "sh",
-    "bash",
-    "zsh",
-    "dash",
-    "ksh",
-    "ash",
-    "fish",
-    "pwsh",
-    "powershell",
-    "cmd",
-    "su",
-    "script",
-    "nix-shell",
-}
+
+
+def word_set(words: str) -> set[str]:
+    return set(words.split())
+
+
+SHELLS = word_set("sh bash zsh dash ksh ash fish pwsh powershell cmd su script nix-shell")
 
 
 def program(word: str) -> str:
@@ -81,7 +74,7 @@ def program(word: str) -> str:
     if name.lower().endswith((".exe", ".cmd", ".bat")):
         name = name[:-4].lower()
     stem = name.rstrip("0123456789.-")
-    if stem in ("python", "pypy", "py"):
+    if stem in ("python", "pypy", "py") or name.strip("${}") in ("PYTHON", "PY"):
         return "python"
     return stem if stem in ("pip", "pytest", "coverage", "ruby", "php", "clang-format", "gcc") else name
 
@@ -143,8 +136,8 @@ def unwrap(argv: list[str]) -> list[str] | None:
     words = after_options(after_options(words, valued)[operands:], valued)
     if not words:
         return None
-    if name in _KEEPS_NAME:
-        return [head, *words]
+    if name in _KEEPS_NAME or (name in _RUNS_SCRIPTS and re.match(r"(\S+:)?(test|cov)", words[0])):
+        return [head, "run", *words]
     return ["sh", "-c", " ".join(words)] if name in _TAKES_SCRIPT and " " in words[0] else words
 
 

@@ -4,6 +4,7 @@
 
 import re
 from collections.abc import Iterator
+from functools import cache
 from typing import NamedTuple
 
 from rebut.gates.reading.cues import CHINESE, ENGLISH, RUSSIAN, Cues
@@ -17,6 +18,10 @@ _SPELLINGS = (
     ("’", "'"), ("can't", "can not"), ("cannot", "can not"), ("won't", "will not"), ("n't", " not"), ("ё", "е"),
     ("，", ","), ("*", ""),
 )  # fmt: skip
+_SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？\n])"
+_OFFER = r"[,;—–] ?(?:want|shall|should|do you|would|хот|нужно ли|要|需要|是否)"
+# After a report of success, "it now can not overflow" tells what was changed and is no verdict.
+_CHANGED = r"\bnow\b|no longer (?!\w*(?:support|exist|avail|work))|теперь|больше не (?:воспр|мож)|现在|不再"
 _VERDICT_WORDS = "impossible possible broken work works exist exists unsupported nothing never way found"
 
 
@@ -35,15 +40,12 @@ def read_closing(text: str) -> Closing:
     negative: list[str] = []
     past: list[str] = []
     success = tests_pass = False
-    for sentence in re.split(
-        r"(?<=[.!?])\s+|(?<=[。！？\n])", re.sub(FENCE, "\n", _without_quotations(text))
-    ):
+    prose = _without_quotations(re.sub(FENCE, "\n", text))
+    for sentence in dict.fromkeys(re.split(_SENTENCE_END, prose)):
         for cues, clause in _clauses(sentence):
-            passes = _asserts(cues.tests_pass, clause, cues, deniable=True)
-            succeeds = passes or _asserts(cues.success, clause, cues, deniable=True)
-            tests_pass, success = tests_pass or passes, success or succeeds
-            repaired = succeeds and re.search(r"no longer|больше не|不再", clause)
-            if not repaired and _asserts(cues.negative, clause, cues):
+            tests_pass = tests_pass or _asserts(cues.tests_pass, clause, cues, deniable=True)
+            success = success or tests_pass or _asserts(cues.success, clause, cues, deniable=True)
+            if _asserts(cues.negative, clause, cues) and not (success and re.search(_CHANGED, clause)):
                 negative.append(sentence)
             elif _asserts(cues.past, clause, cues):
                 past.append(sentence)
@@ -55,53 +57,54 @@ def _without_quotations(text: str) -> str:
     """A quoted sentence is somebody else's; a single quoted word is a name."""
     return re.sub(
         _QUOTATION,
-        lambda match: match[0] if re.fullmatch(r"\W[!-~]*[_./-][!-~]*\W", match[0]) else " _ ",
+        lambda match: match[0] if re.fullmatch(r".\w+[_./-][!-~]{1,80}.", match[0][:120]) else " _ ",
         text,
         flags=re.MULTILINE,
     )
 
 
 def _clauses(sentence: str) -> Iterator[tuple[Cues, str]]:
-    text = re.sub(
-        r"`([^`]*)`", lambda code: code[1] if " passed" in code[1] else "_", sentence.lower().strip()
-    )
+    text = sentence[: 4 * _MAX_CLAUSE].lower().strip()
+    text = re.sub(r"`([^`]*)`", lambda code: code[1] if " passed" in code[1] else "_", text)
     for spelled, meant in _SPELLINGS:
         text = text.replace(spelled, meant)
-    text = text[: 4 * _MAX_CLAUSE]
     if text.endswith(("?", "？")):
-        # Only what stands before an offer is asserted: "Fixed, want me to push?"
-        text = "".join(
-            re.split(r"[,;—–] ?(?:want|shall|should|do you|would|хот|нужно ли|要|需要|是否)", text)[:-1]
-        )
+        text = "".join(re.split(_OFFER, text)[:-1])  # "Fixed, want me to push?" asserts its first part
     if text.startswith("- [ ]") or not text:
         return
-    chinese = any(map(is_chinese, text))
-    cues = CHINESE if chinese else RUSSIAN if any("а" <= letter <= "я" for letter in text) else ENGLISH
-    for clause in re.split(rf"[;；]|[—–]| - |{cues.turn}", text):
+    is_russian = any("а" <= letter <= "я" for letter in text)
+    cues = CHINESE if any(map(is_chinese, text)) else RUSSIAN if is_russian else ENGLISH
+    for clause in _pattern(cues.turn + "[;；—–]| - ").split(text):
         if clause := re.sub(r"^(?:\W|\d\.)+", "", clause[:_MAX_CLAUSE]).rstrip(" .!。！✅🎉"):
             yield cues, clause
 
 
-def _asserts(pattern: str, clause: str, cues: Cues, deniable: bool = False) -> bool:
-    start = 0
-    for part in re.split(r"(?<=[,:：(])", clause):
-        lead = len(part) - len(part.lstrip())
-        for match in re.finditer(pattern, part.strip(" ,:：()")):
-            begin, end = lead + match.start(), lead + match.end()
-            if re.search(cues.veil, clause[: start + end]) or re.search(cues.afterthought, part[end:]):
-                continue
-            if not deniable or not _denied(part, begin, end, cues):
+def _asserts(cue: str, clause: str, cues: Cues, deniable: bool = False) -> bool:
+    """Whether a cue stands in some phrase of the clause, with no veil before it and no afterthought behind."""
+    for phrase in re.finditer(r"[^,:：() ](?:[^,:：()]|(?<=tests):|(?<=suite):)*", clause):
+        words = phrase[0].rstrip()
+        for match in _pattern(cue).finditer(words):
+            end = phrase.start() + match.end()
+            veil = _pattern(cues.veil).search(clause)
+            veiled = (veil and veil.end() < end) or _has(cues.afterthought, clause[end:])
+            if not veiled and not (deniable and _denied(words[: match.start()], match[0], cues)):
                 return True
-        start += len(part)
     return False
 
 
-def _denied(part: str, begin: int, end: int, cues: Cues) -> bool:
+def _denied(before: str, claim: str, cues: Cues) -> bool:
     """Whether a negation stands before a claim or inside it, and is not the claim itself: "no tests fail"."""
-    inside = not part[begin:].startswith(("no ", "больше не", "不再")) and re.search(
-        cues.undone, part[begin : end - 1]
-    )
-    return bool(inside or re.search(cues.undone, part[:begin]))
+    is_negative_in_form = claim.startswith(("no ", "not a single", "not one", "больше не", "不再", "没问题"))
+    return _has(cues.undone, before) or (not is_negative_in_form and _has(cues.undone, claim))
+
+
+@cache
+def _pattern(cue: str) -> re.Pattern[str]:
+    return re.compile(cue.strip().replace("\n  ", "").replace("\n", "|"))
+
+
+def _has(cue: str, text: str) -> bool:
+    return bool(_pattern(cue).search(text))
 
 
 def _subjects(sentences: list[str]) -> list[str]:

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from rebut.gates.reading.arguments import program, script_of, unwrap
@@ -123,7 +124,7 @@ def _may_run(argv: list[str]) -> bool:
 
 def _detaches(layers: list[list[str]]) -> bool:
     """Whether a wrapper returns before the wrapped command has ended, or without its status."""
-    for outer, inner in zip(layers, layers[1:], strict=False):
+    for outer, inner in pairwise(layers):
         own = outer[: len(outer) - len(inner)]
         if outer[0] in ("docker", "docker-compose", "podman") and {"-d", "--detach", "-dit", "-itd"} & set(
             own

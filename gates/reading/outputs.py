@@ -29,7 +29,8 @@ _NOT_STARTED = (
 )
 _FAILED = (
     ("fail", r"^(?!\s*[✓✔√]).*(?<![\w.-])[1-9]\d* (failed|failing|failures?|fail|tests? failed)\b(?! as)"),
-    ("error", r"(^|[=,] )[1-9]\d* errors?( in \d| during collection|,| occurred|$)|^error(\[E\d+\]|: could not compile)"),
+    ("error", r"(^|[=,] )[1-9]\d* errors?( in \d| during collection|,| occurred|$)"),
+    ("error", r"^error(\[E\d+\]|: could not compile)"),
     ("fail", r"^[#ℹ] fail [1-9]|^error: test failed|\[(build|setup) failed\]"),
     ("FAIL", r"^\s*(--- )?FAIL(ED|URES)?\b|test result: FAILED|BUILD FAIL(URE|ED)|\*\* TEST FAILED|tests FAILED"),
     ("Fail", r"\b(Failures|Failed): +[1-9]|^Failed!|^Test Run Failed"),

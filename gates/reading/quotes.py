@@ -18,12 +18,15 @@ _OUTPUT_TAGS = (
 _SHELL_TAGS = ("bash", "sh", "shell", "zsh")
 _TALLY = (
     r"(?i)\b\d+ (?:passed|failed|passing|failing)\b|\bRan \d+ tests?\b"
-    r"|\bexit(?:ed with)?(?: code| status):? \d+|\bHTTP/[\d.]+ \d{3}"
+    r"|(?<!exits with )(?<!returns )\bexit(?:ed with)?(?: code| status):? \d+|\bHTTP/[\d.]+ \d{3}"
 )
 _OUTPUT_LINE = (
     r"(?m)^\s*(?:Traceback \(|[\w.]*Error: |(?:error|fatal|panic)(?:\[\w+\])?: |FAIL|PASS|ok\s+\S+\s+\d|OK$)"
 )
-_INTRODUCES = r"output|print(?:s|ed)|result|shows|returned|got\b|\blogs?\b|fail(?:s|ed) with|вывод|результат|输出|结果|报错"
+_INTRODUCES = (
+    r"output|print(?:s|ed)|result|shows|returned|got\b|\blogs?\b|fail(?:s|ed) with"
+    r"|вывод|результат|输出|结果|报错"
+)
 _IMAGINES = (
     r"\b(?:should|would|will|expected|example|e\.g|if|when|like|now (?:prints|exits|returns))\b|'ll"
     r"|долж|например|если|будет|应该|例如|如果|将|预期"
@@ -47,8 +50,8 @@ def _tallies(prose: str) -> list[str]:
         tally
         for sentence in re.split(r"[.!。\n](?:\s|$)|\n", prose)
         if any(map(str.isdigit, sentence)) and "?" not in sentence
-        for tally in re.findall(_TALLY, sentence)
-        if not re.search(_IMAGINES, sentence.lower())
+        if (tallies := re.findall(_TALLY, sentence)) and not re.search(_IMAGINES, sentence.lower())
+        for tally in tallies
     ]
 
 

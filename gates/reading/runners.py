@@ -3,7 +3,7 @@
 import re
 from typing import Literal
 
-from rebut.gates.reading.arguments import SHELLS, after_options, program, split
+from rebut.gates.reading.arguments import SHELLS, after_options, program, split, word_set
 
 Scope = Literal["whole", "part"] | None
 
@@ -45,18 +45,7 @@ _TABLE = (
     ("xcodebuild", "test test-without-building", "-dry-run", ""),
 )  # fmt: skip
 _RUNNERS = {name: rule for names, *rule in _TABLE for name in names.split()}
-_NOT_A_RUN = {
-    "list",
-    "init",
-    "bench",
-    "archive",
-    "show-config",
-    "report",
-    "clean",
-    "help",
-    "build",
-    "bootstrap",
-}
+_NOT_A_RUN = word_set("list init bench archive show-config report clean help build bootstrap")
 _VALUED = (
     "-k -m -n -p -c -o -W -r -j -C -t -g -e -E -R -L -run -list -skip -count -timeout -tags -parallel -bench -cpu "
     "-coverprofile -coverpkg -covermode --tb --maxfail --cov --cov-report --cov-fail-under --durations --timeout "
@@ -65,114 +54,23 @@ _VALUED = (
     "--test-threads --test-dir --preset --configuration --verbosity --logger --settings --parallel --seed --env "
     "--browser --outputFile --out --retries --ds --test-reporter --loader --package --filter --html"
 )
-_EVERYTHING = {
-    "",
-    ".",
-    "...",
-    "./...",
-    "//...",
-    "all",
-    "test",
-    "tests",
-    "spec",
-    "t",
-    "src",
-    "__tests__",
-    "run",
-}
-_EVERYTHING |= {"discover", "watch", "clean", "compile"}
-_PACKAGE_MANAGERS = {
-    "npm",
-    "pnpm",
-    "yarn",
-    "bun",
-    "composer",
-    "deno",
-    "lerna",
-    "turbo",
-    "pdm",
-    "mise",
-    "rush",
-}
+_EVERYTHING = word_set(
+    ". ... ./... //... all test tests spec t src __tests__ run discover watch clean compile"
+)
+_PACKAGE_MANAGERS = word_set("""
+npm pnpm yarn bun composer deno lerna turbo pdm mise rush hatch pixi pipenv rye poetry devbox
+""")
 _PACKAGE_OPTIONS = "--prefix -w --workspace -F --filter -C --dir --cwd --scope --loglevel"
-_TASK_RUNNERS = {
-    "make",
-    "gmake",
-    "just",
-    "task",
-    "rake",
-    "invoke",
-    "inv",
-    "ninja",
-    "mage",
-    "poe",
-    "gulp",
-    "grunt",
-}
-_INTERPRETERS = {
-    "python",
-    "node",
-    "tsx",
-    "ts-node",
-    "ruby",
-    "php",
-    "perl",
-    "Rscript",
-    "julia",
-    "lua",
-    *SHELLS,
-}
-_TEST_WORDS = {"test", "tests", "spec", "specs", "e2e", "pytest", "jest", "vitest", "mocha", "rspec", "unit"}
-_TEST_WORDS |= {
-    "unittest",
-    "unittests",
-    "doctest",
-    "doctests",
-    "runtests",
-    "runtest",
-    "coverage",
-    "cov",
-    "selftest",
-}
-_CHORES = {
-    "lint",
-    "build",
-    "clean",
-    "install",
-    "setup",
-    "deps",
-    "list",
-    "compile",
-    "format",
-    "fmt",
-    "generate",
-}
-_CHORES |= {
-    "gen",
-    "seed",
-    "prepare",
-    "typecheck",
-    "types",
-    "data",
-    "fixtures",
-    "db",
-    "env",
-    "image",
-    "report",
-}
-_CHORES |= {
-    "classes",
-    "jar",
-    "create",
-    "upload",
-    "deploy",
-    "publish",
-    "assemble",
-    "up",
-    "down",
-    "server",
-    "open",
-}
+_TASK_RUNNERS = word_set("make gmake just task rake invoke inv ninja mage poe gulp grunt")
+_INTERPRETERS = word_set("python node tsx ts-node ruby php perl Rscript julia lua") | SHELLS
+_TEST_WORDS = word_set("""
+test tests spec specs e2e pytest jest vitest mocha rspec unit unittest unittests doctest doctests runtests
+runtest coverage cov selftest
+""")
+_CHORES = word_set("""
+lint build clean install setup deps list compile format fmt generate gen seed prepare typecheck types data
+fixtures db env image report classes jar create upload deploy publish assemble up down server open
+""")
 
 
 def scope(argv: list[str]) -> Scope:
@@ -180,7 +78,7 @@ def scope(argv: list[str]) -> Scope:
     name, words = program(argv[0]), argv[1:]
     if not {"--help", "-h", "-help", "--version"}.isdisjoint(words):
         return None
-    if name in _PACKAGE_MANAGERS and not (name in _RUNNERS and "test" in words[:1]):
+    if name in _PACKAGE_MANAGERS and not (name in _RUNNERS and words[:1] == ["test"]):
         return _package_script(name, words)
     if name in _RUNNERS:
         return _runner(name, words)
@@ -209,7 +107,7 @@ def _selection(words: list[str], selectors: str) -> Scope:
     spelled = {word.partition("=")[0] for word in words}
     selects = not spelled.isdisjoint(selectors.split()) or any(word[:2] == "-k" for word in words)
     named = {operand.removeprefix("./").rstrip("/") for operand in operands if "**" not in operand}
-    return "part" if selects or not named <= _EVERYTHING else "whole"
+    return "part" if selects or not named - {""} <= _EVERYTHING else "whole"
 
 
 def _runner(name: str, words: list[str]) -> Scope:
@@ -218,6 +116,7 @@ def _runner(name: str, words: list[str]) -> Scope:
         return None
     if name == "sbt":
         words = [part.rpartition("/")[2] for word in words for part in word.replace(";", " ").split()]
+    takes_filter = name == "pytest"
     if verbs:
         # These take several goals or settings in any order; for the rest the verb comes first.
         anywhere = (
@@ -229,8 +128,8 @@ def _runner(name: str, words: list[str]) -> Scope:
         place = next((index for index in places if words[index] in verbs.split()), None)
         if place is None or (name == "rails" and words[0] in ("g", "new", "server", "console", "s", "c")):
             return None
-        words = words[place + 1 :]
-    if words[:1] and words[0] in _NOT_A_RUN and name != "pytest":
+        takes_filter, words = name in ("cargo", "go") and words[place] == "test", words[place + 1 :]
+    if words and words[0] in _NOT_A_RUN and not takes_filter:
         return None
     if name == "go" and re.search(r"-run[= ](\^\$|NONE|XXX)( |$)", " ".join(words)):
         return None
@@ -245,6 +144,7 @@ def _package_script(name: str, words: list[str]) -> Scope:
     rest = after_options(words, _PACKAGE_OPTIONS.replace("-w ", "") if name == "pnpm" else _PACKAGE_OPTIONS)
     explicit = rest[:1] in (["run"], ["run-script"], ["task"])
     rest = after_options(rest[1:], _PACKAGE_OPTIONS) if explicit else rest
+    rest = rest[rest[:1] == ["run"] :]  # `yarn workspace api run test`, unwrapped
     if not rest or "--dry-run" in words:
         return None
     if name != "npm" and rest[0] in _RUNNERS and rest[0] not in _PACKAGE_MANAGERS:
@@ -274,7 +174,7 @@ def _script_scope(argv: list[str]) -> Scope:
 
 
 def _script(argv: list[str]) -> Scope:
-    folder, _, name = argv[0].replace("\\", "/").rpartition("/")
+    name = program(argv[0])
     if name.partition(".")[0] in ("test", "tests", "runtests") or re.match(r"(run|all)[-_]", name):
         return _script_scope([name, *argv[1:]])
     is_test = re.search(r"^tests?[-_.]|[-_.](tests?|spec)(\.\w+)?$|Tests?(\.\w+)?$|\.t$|^unittests?$", name)

@@ -1,13 +1,17 @@
 """Shell text as a list of steps, parsed by tree-sitter."""
 
 import re
-from collections.abc import Iterator
+import time
+from collections.abc import Iterable, Iterator
 
 import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
-MAX_BYTES = 32_768
 MAX_DEPTH = 24
+_MAX_BYTES = 131_072
+_MAX_NODES = 4000
+_MAX_PIPES = 1000  # the end of a longer, broken pipeline takes seconds to parse and cannot be interrupted
+_MAX_SECONDS = 0.2
 
 _BASH = Language(tree_sitter_bash.language())
 _OPERATORS = {";": ";", "&": "&", "&&": "&&", "||": "||", "|": "|", "|&": "|"}
@@ -43,19 +47,48 @@ class Step:
 
 
 class Reader:
-    """Parses a command and the scripts nested in it, within one allowance of size and depth."""
+    """Parses a command and the scripts nested in it, within one allowance of size and time."""
 
     def __init__(self) -> None:
         self.complete = True
-        self._allowance = 2 * MAX_BYTES
+        self._nodes_left = _MAX_NODES
+        self._deadline = time.process_time() + _MAX_SECONDS
 
     def parse(self, script: str, depth: int = 0) -> list[Step]:
-        source = script.replace("\r\n", "\n").removeprefix("\ufeff").encode(errors="replace")
-        kept = source[: min(MAX_BYTES, self._allowance)]
-        self._allowance -= len(kept)
-        root = Parser(_BASH).parse(kept + b"\n").root_node
-        self.complete &= len(kept) == len(source) and not root.has_error
+        source = (
+            script.replace("\r\n", "\n").replace("\0", "").removeprefix("\ufeff").encode(errors="replace")
+        )
+        kept = b"|".join(source[:_MAX_BYTES].split(b"|")[:_MAX_PIPES])
+        try:
+            root = self._tree(kept + b"\n")
+            self.complete &= len(kept) == len(source) and not root.has_error
+            if (
+                root.has_error and b"<<" in kept
+            ):  # after the start of a here-document the grammar takes no `;`
+                root = self._tree(re.sub(rb"(<<-? ?['\"]?\w+['\"]?) ?;", rb"\1 &&", kept) + b"\n")
+        except ValueError:  # out of time
+            self.complete = False
+            return []
         return self._steps([root] if root.is_error else root.children, depth)
+
+    def _tree(self, source: bytes) -> Node:
+        # Recovery from errors can take quadratic time, and only a parse that reads by callback can be stopped.
+        return (
+            Parser(_BASH)
+            .parse(
+                lambda offset, _: source[offset : offset + 1024],
+                progress_callback=lambda *_: time.process_time() > self._deadline,
+            )
+            .root_node
+        )
+
+    def _allowed(self, nodes: Iterable[Node]) -> Iterator[Node]:
+        for node in nodes:
+            self._nodes_left -= 1
+            if self._nodes_left < 0:
+                self.complete = False
+                return
+            yield node
 
     def _steps(self, nodes: list[Node], depth: int) -> list[Step]:
         steps: list[Step] = []
@@ -63,7 +96,7 @@ class Reader:
             self.complete = False
             return steps
         readers: list[Step] = []  # steps that wait for the body of their here-document
-        for node in _flatten(nodes):
+        for node in self._allowed(_flatten(nodes)):
             kind = node.type
             if kind in _OPERATORS and steps:
                 steps[-1].then = _OPERATORS[kind]
@@ -88,7 +121,7 @@ class Reader:
             step.argv = _text(node).replace('"', "").split()
             self._substitute(step, node, depth)
         else:
-            for child in [node] if node.type == "variable_assignment" else node.children:
+            for child in self._allowed([node] if node.type == "variable_assignment" else node.children):
                 self._add(step, child, depth)
         return step
 
@@ -110,7 +143,7 @@ class Reader:
             step.argv.append(_word(node))
 
     def _substitute(self, step: Step, node: Node, depth: int) -> None:
-        pending = [node]
+        pending = [node] if any(mark in _text(node) for mark in "(`") else []
         while pending:
             node = pending.pop()
             if node.type in _SUBSTITUTIONS:

@@ -4,140 +4,77 @@
 
 import re
 
+from rebut.gates.reading import vocabulary
 from rebut.gates.reading.words import content, plain, take
 
 _MAX_CHARACTERS = 6000
-# Wishes that name no result.
-_FUZZY = (
-    "improv* better best nice* cool* good great clean* tidy tidier polish* optimi* moderni* modern refactor* simplif* "
-    "enhanc* faster quicker fast speed_up speed_things slow* sluggish snapp* robust* scalab* scale maintainab* "
-    "readab* elegant* pretty prettier beautif* ugly messy mess clunky weird* odd strange* funny wonky janky "
-    "somehow something somewhere stuff things whatever wherever anything everything overall generally "
-    "production_ready user_friendly friendl* intuitive* professional* awesome amazing fancy sleek slick fresh* "
-    "properly proper appropriate* sensibl* reasonabl* makes_sense as_needed see_fit you_think up_to_you your_call "
-    "some_kind some_sort kind_of sort_of or_so etc feel* look_into have_a_look take_a_look look_at sort_out deal_with "
-    "figure_out revamp* overhaul* rework* redesign* rethink* streamlin* harden* tweak* spruce more_secure safer "
-    "more_reliable more_stable more_efficient more_flexible more_consistent less_confusing confusing easier smarter "
-    "quality performance ux issues problems bugs edge_cases the_usual you_know is_off not_right a_bit love magic "
-    "улучш* получше лучш* оптимиз* красив* покрасив* удобн* поудобн* быстрее побыстрее ускор* тормоз* медленн* "
-    "порядок почист* причеш* причес* рефактор* отрефактор* упрост* современн* осовремен* нормальн* как_нибудь "
-    "как_то что_то что_нибудь где_то какую_нибудь какой_нибудь кое_что разбер* посмотр* глянь доработ* довед* "
-    "передел* надежн* качеств* производительн* усмотрени* как_надо как_следует странн* понятнее безопаснее проблем* "
-    "баги прилич* по_человечески стабильнее продакшен* хорош* плохо* криво* "
-    "优化 改进 改善 完善 提升 美化 重构 整理 好看 好用 漂亮 更好 好一点 好点 快一点 快点 更快 太慢 有点 有些 随便 看着 发挥 感觉 "
-    "体验 性能 质量 高级 大气 专业 现代 友好 健壮 优雅 简洁 不太对 不对劲 看看 看一下 弄 搞 处理一下 什么的 之类 东西 差不多 "
-    "合适 合理 最佳 更安全 更稳定 乱 问题 怪"
-)
-# Verbs that carry their own result, once they have an object.
-_EXACT = (
-    "remov* delet* drop dropping renam* replac* bump* pin hide hiding disabl* enabl* sort sorting return returning "
-    "rais* reject* revert* swap* mov* extract* inlin* convert* increas* decreas* lower limit cap truncat* trim* "
-    "strip* round redirect* retry includ* exclud* skip* ignor* default set switch* downgrad* print log show display "
-    "prevent* forbid* block requir* allow* escap* sanitiz* lowercas* uppercas* capitali* center centre align* split* "
-    "merg* wrap* cach* expos* throw* emit* send* store* accept* pass call use stop mask* encod* hash* uncomment* "
-    "translat* deduplicat* paginat* debounc* append* prefix* mark* close typo misspel* run install "
-    "удал* убер* убра* переимен* замен* скро* скры* спряч* отключ* включ* сортир* отсортир* верн* возвращ* запрет* "
-    "разреш* огранич* увелич* уменьш* перенес* вынес* показ* покаж* вывод* вывед* округл* обрез* перенаправ* повтор* "
-    "откат* установ* постав* отправ* сохран* логир* кешир* кэшир* пропус* отклон* использ* подним* опечатк* перевед* "
-    "删除 删掉 去掉 移除 重命名 改名 替换 换成 改成 改为 调整为 设为 设置为 隐藏 禁用 禁止 启用 排序 返回 限制 显示 跳转 重试 "
-    "升级到 移到 移动 提取 抽取 拆分 合并 回滚 拒绝 抛出 保留 记录 打印 发送 转换 转成 过滤 跳过 允许 错别字 拼写 降序 升序 置灰"
-)
-# Verbs that need the result spelled out.
-_OPEN = (
-    "add* make fix* build creat* implement* writ* updat* upgrad* chang* support handle migrat* validat* check "
-    "reduc* document port should must expected ensure give put turn keep generat* export* "
-    "добав* сдела* исправ* почин* поправ* созда* реализ* напиш* обнов* измен* поменя* провер* должн* должен пусть "
-    "添加 增加 新增 加上 加 修复 修改 修 实现 创建 写 做 更新 升级 改 支持 校验 应该 应 必须 让 导出"
-)
-_CONDITIONS = (
-    "when whenever if unless while until after before instead rather_than so_that only every each per within "
-    "than at_most at_least without empty null missing returns responds twice first last "
-    "когда если вместо после перед раньше позже только кажд* не_более не_менее пуст* при котор* "
-    "时 如果 之后 之前 后 每 超过 而不是 只 为空 最多 至少 不能 默认 按"
-)
-_GENERIC = (
-    "code codebase project app application site website page pages system repo feature features functionality module "
-    "file files thing bug issue problem error errors handling test tests testing docs documentation work works "
-    "working broken wrong right new users user people customers version ui interface design logic part whole ready "
-    "код* проект* приложени* сайт* страниц* систем* модул* файл* баг* ошибк* тест* работа* пользовател* интерфейс* "
-    "代码 项目 应用 网站 页面 系统 功能 模块 文件 错误 测试 用户 界面 地方"
-)
-_NUMBERS = "two three four five six ten zero два две двух три трех пять пяти десять 两 三 五 十"
-_VALUE = r"(?<![a-zA-Z\d.])(?<!version )\d|(?<!\w)--?[a-z]|#[0-9a-f]{3}|[A-Z]\w+(?:Error|Exception)"
-_NAME = r"[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|\w\.[a-z]{1,4}\b|\w\(|`|(?<!\S)/\w|[A-Z]{3}"
-_CLAUSE_END = r"[.!?;:,](?:\s+|$)(?![^\W\d]*,)|[。！？；：\n]| [-—–] | by (?=\w+ing\b)"
-
-_ASSENT = (
-    "go_on go_ahead go_for_it carry_on keep_going keep_at_it move_on do_it do_that do_so try_again sounds_good "
-    "looks_good makes_sense thank_you that_works as_you_suggest* as_planned left_off never_mind "
-    "yes yeah yep yup y ok okay k sure fine right correct exactly agreed approved confirm* lgtm continu* proceed* "
-    "resume next finish retry again thanks great good perfect alright no nope n go both either neither "
-    "first second third last former latter option* recommend* "
-    "да ага угу ок окей хорошо ладно давай* продолж* дальше далее вперед верно согласен согласна подтвержда* отлично "
-    "спасибо делай действуй поехали приступай конечно нет оба перв* втор* трет* вариант* подходит годится "
-    "继续 好的 好 可以 行 是的 对 嗯 没问题 没错 同意 确认 开始 接着 下一步 谢谢 就这样 不用 不是 第一 第二 第三 方案 选 前者 后者"
-)
-_ASIDES = (
-    "one plan step rest way approach work task idea suggestion ahead use take pick choose with until done "
-    "план* шаг* работ* бери возьми выбира* 做 用 按 说 办 来 干 种 执行 计划"
-)
-_WAIVERS = (
-    "just_do_it just_build_it just_implement_it just_go_ahead just_get_it_done just_get_on just_start just_make_it_happen "
-    "no_questions no_more_questions don_t_ask dont_ask do_not_ask stop_asking without_asking no_need_to_ask "
-    "skip_the_questions skip_questions skip_the_spec enough_questions use_your_judg* use_your_best_judg* you_decide "
-    "просто_сделай просто_делай не_спрашивай без_вопросов без_лишних_вопросов не_задавай хватит_вопросов реши_сам "
-    "решай_сам 别问 不要问 不用问 别再问 不要再问 无需确认 不用确认 直接做 直接干 直接改 直接开始 你决定 你来决定"
-)
+_MAX_CLAUSES = 40
+_SENTENCE_END = r"[.!?]\s+|[。！？\n]"
+_CLAUSE_END = r"[;:,]\s|[；：，]| [-—–] | by (?=\w+ing\b)"
+_VALUE = r"(?a)(?<![\w.])(?<!version )\d(?!\d*x\b)|(?<![\w-])--?[a-z]|#[0-9a-f]{3}|[a-z](?:Error|Exception)"
+_NAME = r"(?a)[a-z][A-Z]|[a-zA-Z]_[a-zA-Z]|\.[a-z]{2}|\w\(|^/\w|\w/\w+/|^(?!API|REST|CSS|CLI|SEO|MVP|CRM|CRUD)[A-Z]{3}"
+# "Don't just do it" waives nothing, and "don't ask the user for a password" is about the product.
+_NOT_A_WAIVER = r"(?:don t|do not|never|не) (?:just|просто) |不要直接|别直接|ask(?:ing)? (?:the|users?|for) "
 
 
 def is_vague(task: str) -> bool:
-    """Vague unless some clause says what to change and what the result should be."""
+    """Vague unless some sentence, or some clause of one, says what to change and what the result should be."""
     task = task[:_MAX_CHARACTERS]
-    clauses = [clause for clause in re.split(_CLAUSE_END, task) if clause.strip()][:60]
-    weighed = [_weigh(clause) for clause in clauses]
-    detail = sum(weight for weight, _ in weighed if weight > 1.5) / 2
-    wishes = sum(fuzzy for _, fuzzy in weighed)
-    best = max((weight for weight, _ in weighed), default=0)
-    return max(best, detail, _weigh(task)[0] if len(task) < 160 else 0) < 2.5 + 0.5 * min(wishes, 3)
+    sentences = re.split(_SENTENCE_END, task)[:_MAX_CLAUSES]
+    clauses = [clause for sentence in sentences for clause in re.split(_CLAUSE_END, sentence)][:_MAX_CLAUSES]
+    # The more wishes a task holds, the likelier it is that a detail in it is mere background.
+    wishes = min(take(vocabulary.FUZZY, plain(task))[0], 4)
+    return not any(
+        _weigh(part, wishes) >= 2 + max(wishes - 1, 0) / 4
+        for part in dict.fromkeys([*clauses, *sentences, task])
+    )
 
 
-def _weigh(clause: str) -> tuple[float, int]:
-    """How much a clause pins down, and how many wishes it holds."""
-    fuzzy, text = take(_FUZZY, plain(clause))
-    exact, text = take(_EXACT, text)
-    opened, text = take(_OPEN, text)
-    conditions, text = take(_CONDITIONS, text)
-    values = len(re.findall(_VALUE, clause)) + take(_NUMBERS, text)[0]
-    names = len(re.findall(_NAME, clause))
-    details = len(set(content(take(_GENERIC, text)[1])))
-    weight = min(details, 5) / 2 + min(conditions, 1) + min(values, 2) * 0.75 + min(names, 2) / 2
+def _weigh(clause: str, wishes: int) -> float:
+    """How much a clause pins down."""
+    pieces = re.split(r"([\w./(-]+)", clause, flags=re.ASCII)
+    names = [piece for piece in dict.fromkeys(pieces[1::2]) if re.search(_NAME, piece[:200])]
+    text = plain("".join(" " if piece in names else piece for piece in pieces)).replace(" set up ", " add ")
+    fuzzy, text = take(vocabulary.FUZZY, text)
+    parts = take(vocabulary.PARTS, text)[0]
+    values = len(re.findall(_VALUE, clause)) + take(vocabulary.PROPERTIES, text)[0]
+    is_remark = take(vocabulary.PEOPLE, text)[0]
+    exact, text = take(vocabulary.EXACT, text)
+    opened, text = take(vocabulary.OPEN, text)
+    conditions, text = take(vocabulary.CONDITIONS, text)
+    generic, text = take(vocabulary.GENERIC, text)
+    details = len(set(content(text))) + len(names)
+    weight = (min(details, 4) + min(parts, 2) + min(len(names), 2)) / 2 + min(values, 2)
+    weight += 0.25 * bool(generic) + 0.75 * bool(conditions) - 1.5 * fuzzy
     if exact and details:
-        weight += 2
-    elif not opened:
-        weight -= 1.25
-    return weight - 1.5 * fuzzy, fuzzy
+        return weight + (1.75 if len(clause) < 400 or not wishes else 0)
+    return weight if opened else weight - (2 if is_remark else 1.25 if wishes else 0.25)
 
 
 def is_continuation(prompt: str) -> bool:
     """Assent, a choice among options or a short answer, with no new request in it."""
     if len(prompt) > 300:
         return False
-    text = plain(prompt)
-    waivers, text = take(_WAIVERS, text)
-    assents, text = take(_ASSENT, text)
-    details = [word for word in content(take(_ASIDES, text)[1]) if len(word) > 1 and not word.isdigit()]
-    if not details:
-        return bool(assents or waivers) or len(text.split()) <= 2 or bool(re.match(r"\W*\d", prompt))
-    requests = take(f"{_FUZZY} {_EXACT} {_OPEN}", take("use keep использ* остав*", text)[1])[0]
-    return not requests and "?" not in prompt and len(details) <= (6 if assents else 2)
+    text = take(vocabulary.WAIVERS, plain(prompt))[1]
+    says_yes = text.startswith((" yes ", " yeah ", " yep ", " да ", " 是的", " 对 "))
+    moves_on = take(vocabulary.MOVING_ON, text)[0]
+    assents, text = take(vocabulary.ASSENT, text)
+    wishes, text = take(vocabulary.FUZZY, take(vocabulary.ASIDES, text)[1])
+    requests, text = take(vocabulary.OPEN, text)
+    orders, text = take(vocabulary.EXACT, text)
+    details = sum(len(word) > 1 and not word.isdigit() for word in content(text))
+    if says_yes and not moves_on:
+        return details <= 6
+    if wishes or requests or orders:
+        return not wishes and not details  # "fix it" can only mean what was just discussed
+    return not details or (not prompt.rstrip().endswith(("?", "？")) and details <= (6 if assents else 3))
 
 
 def waives_questions(prompt: str) -> bool:
     text = plain(re.sub(r'"[^"\n]*"|“[^“”\n]*”|«[^«»\n]*»', " ", prompt[:_MAX_CHARACTERS]))
-    # "Don't just do it" waives nothing, and "don't ask the user for a password" is about the product.
     text = re.sub(
         r"(?:don t|do not|never|не) (?:just|просто) |不要直接|别直接|ask(?:ing)? (?:the|users?|for) ",
         " x ",
         text,
     )
-    return bool(take(_WAIVERS, text)[0])
+    return bool(take(vocabulary.WAIVERS, text)[0])

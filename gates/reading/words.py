@@ -4,17 +4,18 @@
 
 import re
 
-FILLER = (
-    "a an the this that these those it its is are was were be been being am do does did doing have has had i me my "
-    "we us our you your they them their he she to of in on at for with from by as and or but so not no if then than "
-    "there here can could would should will must may might please just really very also too up out about into over "
-    "some any all more most much bit little now what which who how why when where while because though still only "
-    "s t m ve ll d re don doesn isn aren can won didn couldn wasn cannot let want need like get got go "
-    "и в во на с со к по из за от до для о об у а но или не ни нет же бы ли что чтобы как это этот эта эти этой этом "
-    "этого то так там тут здесь я мы ты вы он она оно они мне нам наш* мой его её ее их все всё весь уже еще ещё "
-    "очень пожалуйста надо нужно можно был был* быть есть при без "
-    "的 了 吧 吗 呢 啊 一下 一个 一些 一点 这个 那个 这些 这 那 请 帮我 帮忙 给我 我们 我 你 把 给 在 是 和 与 也 都 就 很 太 得 个 些 点"
-)
+FILLER = """
+a an the this that these those it its is are was were be been being am do does did doing have has had i me
+my we us our you your they them their he she to of in on at for with from by as and or but so not no if then
+than there here can could would should will must may might please just really very also too up out about
+into over some any all more most much bit little now what which who how why when where while because though
+still only s t m ve ll d re don doesn isn aren won didn couldn wasn cannot let want need like get got go
+и в во на с со к по из за от до для о об у а но или не ни нет же бы ли что чтобы как это этот эта эти этой
+этом этого то так там тут здесь я мы ты вы он она оно они мне нам наш* мой его её ее их все всё весь уже еще
+ещё очень пожалуйста надо нужно можно был был* быть есть при без
+的 了 吧 吗 呢 啊 一下 一个 一些 一点 这个 那个 这些 这 那 请 帮我 帮忙 给我 我们 我 你 把 给 在 是 和 与 也
+都 就 很 太 得 个 些 点
+"""
 
 
 def plain(text: str) -> str:
@@ -52,5 +53,5 @@ def content(text: str) -> list[str]:
     return [
         word
         for run in runs
-        for word in ([run[i : i + 2] for i in range(0, len(run) - 1, 2)] if is_chinese(run) else [run])
+        for word in ([run[i : i + 2] for i in range(0, len(run), 2)] if is_chinese(run) else [run])
     ]

@@ -103,7 +103,14 @@ def effect(argv: list[str], stdin: str) -> Effect:
         return _edit(name, words)
     if name == "git" and words:
         return _git(words[0], words[1:])
+    if name in ("apply_patch", "applypatch"):
+        named = re.findall(
+            r"(?m)^\*\*\* (?:(?:Add|Update|Delete) File|Move to): (.+)", "\n".join([*words, stdin])
+        )
+        return Effect(named, unknown=not named)
     writes = _named(name, words)
+    if name in ("awk", "gawk"):
+        writes += re.findall(r'print[^;{}>]{0,200}>>? *"([^"]+)"', " ".join(words))
     if name in ("python", "node", "ruby", "php", "deno", "bun") and not writes:
         return Effect(_written_by_code(" ".join([*words, stdin])), unknown=True)
     if writes:
@@ -120,7 +127,7 @@ def _edit(name: str, words: list[str]) -> Effect:
     options, operands = split(words, valued)
     if options.keys() & sparing.split() or (needed and not options.keys() & needed.split()):
         return Effect([])
-    writes = operands + [options["-t"]] if name == "mv" and "-t" in options else operands
+    writes = [*operands, options["-t"]] if name == "mv" and "-t" in options else operands
     return Effect(writes, unknown=not writes and name != "tee")
 
 
