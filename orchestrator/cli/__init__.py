@@ -11,10 +11,10 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from rebut import __version__
-from rebut.cli import demo, explain, replay, review
+from rebut.cli import audit, demo, dismiss, doctor, explain, init, mcp, replay, review, spec, status, switch
 from rebut.core.errors import GapError, UsageError
 
-_COMMANDS = (review, demo, replay, explain)
+_COMMANDS = (review, audit, demo, replay, dismiss, spec, status, switch, explain, mcp, init, doctor)
 _EXIT_STATUSES = (
     "exit status: 0 nothing confirmed at or above --fail-on; 1 something is; 2 bad usage, settings or input; "
     "3 the review is incomplete"
@@ -41,9 +41,9 @@ def main(argv: Sequence[str] | None = None) -> int:
     _prepare_process()
     try:
         arguments = make_parser().parse_args(argv)
-        status: int = arguments.run(arguments)
+        exit_status: int = arguments.run(arguments)
         sys.stdout.flush()
-        return status
+        return exit_status
     except KeyboardInterrupt:
         return _complain("interrupted", 130)
     except BrokenPipeError:

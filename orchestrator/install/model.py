@@ -1,0 +1,27 @@
+"""A coding agent as the model, for a user who has a subscription and no key."""
+
+import shutil
+from collections.abc import Sequence
+
+import tomlkit
+
+from rebut.core.settings import user_settings_file
+from rebut.install.document import Document, Found
+
+
+def offered_model(agents: Sequence[str]) -> str:
+    return f"{next(filter(shutil.which, agents), agents[0])}:"
+
+
+def choose_model(model: str) -> None:
+    """In the user's own settings: a repository may not name a command, and the choice is not the team's."""
+    file = user_settings_file()
+    document = Document(file, str(file), Found())
+    if "model" in document.reach(())[1]:
+        settings = tomlkit.parse(document.text)
+        settings["model"] = model
+        document.text = settings.as_string()
+    else:
+        line = tomlkit.dumps({"model": model})
+        document.text = line.replace("\n", "\r\n" if "\r\n" in document.text else "\n") + document.text
+    document.save()

@@ -1,0 +1,67 @@
+"""Adds a table to the end of a TOML file and takes it out again, leaving all the rest as it was written."""
+
+import re
+import tomllib
+from contextlib import suppress
+from functools import reduce
+from typing import Any
+
+import tomlkit
+
+from rebut.install.edits import Keys
+
+parse = tomllib.loads
+
+
+def add(text: str, keys: Keys, table: dict[str, Any]) -> str:
+    newline = "\r\n" if "\r\n" in text else "\n"
+    block = _block(keys, table).replace("\n", newline)
+    if not text or text.endswith("\n"):
+        appended = f"{text}{newline if text else ''}{block}{newline}"
+    else:
+        appended = f"{text}{newline}{newline}{block}"
+    with suppress(tomllib.TOMLDecodeError):
+        parse(appended)
+        return appended
+    document, inline = tomlkit.parse(text), tomlkit.inline_table()  # an inline table takes no later header
+    inline.update(table)
+    _holder(document, keys)[keys[-1]] = inline
+    return document.as_string()
+
+
+def remove(text: str, keys: Keys) -> str:
+    block = re.escape(_block(keys, _holder(parse(text), keys)[keys[-1]])).replace("\\\n", r"\r?\n")
+    # Not by tomlkit where it can be helped: to that, the comments after a table belong to it.
+    for pattern in (rf"(\r?\n){{2}}{block}\Z", rf"(?m)(^\r?\n)?^{block}(\r?\n|\Z)"):
+        if found := re.search(pattern, text):
+            return text[: found.start()] + text[found.end() :]
+    document = tomlkit.parse(text)
+    holder = _holder(document, keys)
+    closing = re.search(r"(?m)(^[ \t]*(#.*)?\r?\n)*\Z", holder[keys[-1]].as_string())
+    del holder[keys[-1]]
+    return _with_kept(text, document.as_string(), closing[0] if closing and "#" in closing[0] else "")
+
+
+def _with_kept(before: str, after: str, comments: str) -> str:
+    """Puts `comments`, which closed a table that is now gone, back where it was."""
+    pairs = zip(before.splitlines(keepends=True), after.splitlines(keepends=True), strict=False)
+    at = 0
+    for old, new in pairs:
+        if old != new:
+            break
+        at += len(new)
+    return after[:at] + comments + after[at:]
+
+
+def _block(keys: Keys, table: dict[str, Any]) -> str:
+    lines = [f"[{tomlkit.key(keys).as_string()}]"]
+    for name, value in table.items():
+        item = tomlkit.item(value)
+        if isinstance(value, list) and len(value) > 4:
+            item.multiline(True)  # type: ignore[attr-defined]
+        lines.append(tomlkit.dumps({name: item}).strip())
+    return "\n".join(lines)
+
+
+def _holder(document: Any, keys: Keys) -> Any:
+    return reduce(lambda table, key: table[key], keys[:-1], document)
