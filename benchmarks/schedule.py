@@ -1,6 +1,6 @@
 """How close a whole `rebut review` process comes to the ideal schedule of its model calls.
 
-    python benchmarks/schedule.py [--latency SECONDS] [CASE...]
+python benchmarks/schedule.py [--latency SECONDS] [CASE...]
 """
 
 import argparse
@@ -42,9 +42,9 @@ def script(model):
     model.refuter = lambda request: confirmed(first_added_line(request))
 
 
-def ideal_rounds(calls, concurrency):
-    """No schedule beats a full limiter, or a finder followed by its refuter."""
-    return max(2, math.ceil(calls / concurrency))
+def ideal_rounds(finders, refuters, concurrency):
+    """No schedule beats a full limiter, and the last shard's refuter has to follow its finders."""
+    return max(math.ceil((finders + refuters) / concurrency), math.ceil(finders / concurrency) + 1)
 
 
 def measure(files, lines, concurrency, latency):
@@ -52,14 +52,23 @@ def measure(files, lines, concurrency, latency):
         repo = make_change(Path(folder, "repo"), files, lines)
         script(model)
         env = os.environ | {"OPENAI_BASE_URL": model.url, "REBUT_CACHE_DIR": f"{folder}/cache"}
-        command = [Path(sys.executable).with_name("rebut"), "review", "--model=scripted", f"--concurrency={concurrency}"]
+        command = [
+            Path(sys.executable).with_name("rebut"),
+            "review",
+            "--model=scripted",
+            f"--concurrency={concurrency}",
+        ]
         started = time.monotonic()
         done = subprocess.run(command, cwd=repo.root, env=env, capture_output=True, text=True)
         seconds = time.monotonic() - started
         assert done.returncode == 1, done.stdout + done.stderr
-        prompts = [r.text for r in model.asked("finder") if first_added_line(r) == first_added_line(model.requests[0])]
+        prompts = [
+            r.text
+            for r in model.asked("finder")
+            if first_added_line(r) == first_added_line(model.requests[0])
+        ]
         shared = len(os.path.commonprefix(prompts)) / max(map(len, prompts))  # noqa: RUF071
-        return len(model.requests), seconds, shared
+        return len(model.asked("finder")), len(model.asked("refuter")), seconds, shared
 
 
 def main():
@@ -67,13 +76,18 @@ def main():
     parser.add_argument("--latency", type=float, default=10)
     parser.add_argument("cases", nargs="*", default=list(CASES))
     arguments = parser.parse_args()
-    print("| Changed lines | Agents at once | Calls | Ideal | Measured | Ratio | Shared prefix |\n|-|-|-|-|-|-|-|")
+    print(
+        "| Changed lines | Agents at once | Calls | Ideal | Measured | Ratio | Shared prefix |\n|-|-|-|-|-|-|-|"
+    )
     for name in arguments.cases:
         files, lines, concurrency = CASES[name]
-        calls, seconds, shared = measure(files, lines, concurrency, arguments.latency)
-        ideal = ideal_rounds(calls, concurrency) * arguments.latency
+        finders, refuters, seconds, shared = measure(files, lines, concurrency, arguments.latency)
+        ideal = ideal_rounds(finders, refuters, concurrency) * arguments.latency
         ratio = f"{seconds / ideal:.2f}" if ideal else ""
-        print(f"| {int(name):,} | {concurrency} | {calls} | {ideal:.0f} s | {seconds:.1f} s | {ratio} | {shared:.0%} |", flush=True)
+        times = f"{ideal:.0f} s | {seconds:.1f} s | {ratio}"
+        print(
+            f"| {int(name):,} | {concurrency} | {finders + refuters} | {times} | {shared:.0%} |", flush=True
+        )
 
 
 if __name__ == "__main__":

@@ -7,7 +7,7 @@ from contextlib import asynccontextmanager, contextmanager
 
 from rebut.core.errors import GapError, UsageError
 from rebut.core.prices import Tokens, price
-from rebut.core.schemas import Usage
+from rebut.core.schemas import Span, Usage
 from rebut.core.settings import Settings
 
 
@@ -18,6 +18,7 @@ class Budget:
         self._charges: list[tuple[str, Tokens]] = []
         self._calls = self._tokens = self.cache_hits = 0
         self._cost = 0.0
+        self.timeline: list[Span] = []
 
     def require_price(self, model: str) -> None:
         if self._limits.max_cost and price(model, Tokens()) is None:
@@ -52,10 +53,22 @@ class Budget:
         if self._limits.max_cost:
             self._cost += sign * (price(model, tokens) or 0)
 
+    @property
+    def _elapsed(self) -> float:
+        return round(time.monotonic() - self._started, 3)
+
+    @contextmanager
+    def span(self, label: str) -> Iterator[None]:
+        self.timeline.append(span := Span(label=label, start=self._elapsed, end=self._elapsed))
+        try:
+            yield
+        finally:
+            span.end = self._elapsed
+
     @asynccontextmanager
     async def deadline(self) -> AsyncIterator[None]:
         limit = self._limits.max_seconds
-        left = None if limit is None else limit - (time.monotonic() - self._started)
+        left = None if limit is None else limit - self._elapsed
         spent = GapError(f"the time budget ran out (max_seconds = {limit}); raise it and run again")
         if left is not None and left <= 0:
             raise spent
@@ -74,7 +87,7 @@ class Budget:
             input_tokens=sum(tokens.input for _, tokens in self._charges),
             cached_tokens=sum(tokens.cached for _, tokens in self._charges),
             output_tokens=sum(tokens.output for _, tokens in self._charges),
-            seconds=round(time.monotonic() - self._started, 2),
+            seconds=self._elapsed,
             cost=None if None in prices else round(sum(filter(None, prices)), 6),
             cache_hits=self.cache_hits,
         )

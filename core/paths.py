@@ -1,4 +1,4 @@
-"""Where rebut keeps things. None of it is in the work tree, where a change could supply its own.
+"""Where rebut keeps things. Caches and logs are outside the work tree, where a change could supply its own.
 
 The hooks take these as text, since importing pathlib would cost them half a Python start.
 """
@@ -8,6 +8,8 @@ import os
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from pathlib import Path
+
+BASELINE = ".rebut/dismissed.toml"
 
 
 def user_settings_name() -> str:

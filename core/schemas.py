@@ -32,12 +32,49 @@ class Reproduction(BaseModel):
     files: list[File] = []
 
 
+class Line(BaseModel):
+    """A line of a diff. One marked `-` is numbered as in the base."""
+
+    mark: str
+    number: int
+    text: str
+    cited: bool
+
+
+class Suggestion(BaseModel):
+    """Text to put in place of some lines of the finding's file."""
+
+    line: int
+    end_line: int
+    text: str
+
+
+class Dismissal(BaseModel, extra="forbid"):
+    id: str
+    file: str = ""
+    title: str = ""
+    reason: str
+
+    def __str__(self) -> str:
+        return f"{self.title} ({self.file}, {self.id}): {self.reason}"
+
+
+class Span(BaseModel):
+    """When an agent or a probe was at work, in seconds from the start."""
+
+    label: str
+    start: float
+    end: float
+
+
 class Account(BaseModel):
     """A defect as one lens tells it."""
 
     lens: str
     title: str
     severity: Severity
+    line: int
+    end_line: int
     scenario: str
     fix: str = ""
 
@@ -45,8 +82,6 @@ class Account(BaseModel):
 class Finding(Account):
     id: str
     file: str
-    line: int
-    end_line: int
     side: Literal["head", "base"] = "head"
     """`base` when the quote is of removed lines, which `line` then counts in the old file."""
     quote: str
@@ -55,14 +90,30 @@ class Finding(Account):
     reason: str = ""
     merged: list[Account] = []
     """Other accounts of the same lines."""
-    excerpt: dict[int, str] = {}
-    """The quoted lines and their neighbours, by line number."""
+    diff: list[Line] = []
+    """The quoted lines and their neighbours."""
+    head_line: int = 1
+    """For removed lines, where they stood in the head."""
     citations: list[Citation] = []
     reproduction: Reproduction | None = None
     output: str = ""
     """What the reproduction printed when rebut ran it on the head."""
     patch: str = ""
     """Kept only when the reproduction passed with it."""
+    suggestion: Suggestion | None = None
+    """The patch, where it is one edit in the finding's file."""
+
+    @property
+    def head_lines(self) -> range:
+        return (
+            range(self.line, self.end_line + 1)
+            if self.side == "head"
+            else range(self.head_line, self.head_line + 1)
+        )
+
+    @property
+    def other_titles(self) -> list[str]:
+        return list(dict.fromkeys(account.title for account in self.merged if account.title != self.title))
 
     @property
     def lenses(self) -> list[str]:
@@ -92,6 +143,8 @@ class FileCoverage(BaseModel):
     file: str
     status: Literal["read", "skipped", "unread"]
     reason: str = ""
+    lenses: dict[str, bool] = {}
+    """For each lens that was given the file, whether it finished reading it."""
 
 
 class Usage(BaseModel):
@@ -122,7 +175,16 @@ class Report(BaseModel):
     files: list[FileCoverage]
     gaps: list[str]
     """Everything that should have been checked and was not."""
+    dismissed: list[Dismissal] = []
+    """Findings that came up again and are in the baseline."""
+    notes: list[str] = []
+    timeline: list[Span] = []
     usage: Usage
+
+    @property
+    def standing(self) -> list[Finding]:
+        """What someone has to act on."""
+        return [finding for finding in self.findings if finding.state in ("confirmed", "escalated")]
 
     @property
     def confirmed(self) -> list[Finding]:

@@ -7,7 +7,7 @@ from collections.abc import Mapping
 from pathlib import Path
 from typing import Annotated, Any, Literal
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
 
 from rebut.core.errors import UsageError
 from rebut.core.paths import user_settings_name
@@ -18,9 +18,22 @@ Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance
 Arguments = Annotated[
     list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 ]
-Url = Annotated[str, Field(pattern=r"^https?://\S+$")]
+Url = Annotated[str, Field(pattern=r"^https?://([^/\s]*@)?([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?$")]
 Api = Literal["auto", "chat", "responses"]
 Role = Literal["finder", "refuter", "critic", "checker", "coder"]
+
+
+def _inside_the_project(pattern: str) -> str:
+    parts = Path(pattern).parts
+    if not parts or "\0" in pattern or any(p in ("/", "..") or ("**" in p and p != "**") for p in parts):
+        raise ValueError("it must be a path or glob from the repository's root, such as build/*.xml")
+    return pattern
+
+
+def _plain_key(key: SecretStr) -> SecretStr:
+    if not (key.get_secret_value().isascii() and key.get_secret_value().isprintable()):
+        raise ValueError("it holds a character that no key has; paste it again")
+    return key
 
 
 class Grants(BaseModel):
@@ -67,10 +80,13 @@ class Settings(BaseModel):
     python: str | None = Field(default=None, pattern=r"^[^\x00]+$")
     setup: str | None = Field(default=None, pattern=r"^[^\x00]+$")
     test_args: Arguments = []
+    test_command: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    junit_xml: Annotated[str, AfterValidator(_inside_the_project)] | None = None
     test_seconds: float | None = Field(default=120, gt=0)
+    mutation_seconds: float = Field(default=60, gt=0)
 
     base_url: Url | None = None
-    api_key: SecretStr | None = None
+    api_key: Annotated[SecretStr, AfterValidator(_plain_key)] | None = None
     api: Api = "auto"
     roles: dict[Role, RoleSettings] = {}
     no_sandbox: bool = False
@@ -105,7 +121,18 @@ def load_settings(root: Path, flags: Mapping[str, object], read: ReadFile) -> Se
             environment |= _checked({name: value}, variable)
     given = _checked({name: value for name, value in flags.items() if value is not None}, "the options")
     given["roles"] = user.get("roles", {}) | given.get("roles", {})
-    return Settings(**(user | project | environment | given))
+    settings = Settings(**(user | project | environment | given))
+    if bool(settings.test_command) != bool(settings.junit_xml):
+        raise UsageError(
+            "test_command and junit_xml go together: set the command, and the file that it writes"
+        )
+    return settings
+
+
+def coding_agent(model: str | None) -> tuple[str, str] | None:
+    """The agent and its model, for a name such as `claude:` or `codex:gpt-6`. `llama3:8b` is an ordinary name."""
+    agent, colon, name = (model or "").partition(":")
+    return (agent, name) if colon and agent in ("claude", "codex", "gemini", "dsh") else None
 
 
 def user_settings_file() -> Path:
@@ -125,7 +152,12 @@ def _user_settings(root: Path) -> dict[str, Any]:
 
 def _project_settings(read: ReadFile) -> dict[str, Any]:
     source, values = project_table(read)
-    for name in values:
+    for name, value in values.items():
+        if name in ("model", "critic") and coding_agent(str(value)):
+            raise UsageError(
+                f"a repository cannot choose a coding agent as its {name}; "
+                f"move that from {source} to {user_settings_file()}, or pass --{name}"
+            )
         if _field_name(name) in _NEVER_FROM_A_PROJECT:
             raise UsageError(
                 f"{name} cannot be set by a repository; move it from {source} to {user_settings_file()}"
@@ -148,6 +180,8 @@ def _checked(values: Mapping[str, object], source: str) -> dict[str, Any]:
             close = difflib.get_close_matches(str(problem["loc"][-1]), known, n=1)
             cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
             raise UsageError(f"unknown setting {name} in {source}; {cure}") from None
+        if problem["type"] == "string_pattern_mismatch" and name.endswith("base_url"):
+            problem["msg"] = "it must be an address such as http://localhost:8080/v1"
         shown = "" if "api_key" in name else f" = {problem['input']!r}"
         if source == "the options":
             name = f"{name} (--{name.replace('_', '-')})" if "_" in name else name

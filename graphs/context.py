@@ -1,7 +1,7 @@
 """The steps of one review, with what they share. None of that goes through the graph's state."""
 
 import asyncio
-from collections.abc import Callable, Coroutine
+from collections.abc import Callable, Coroutine, Mapping
 from dataclasses import dataclass, field
 from typing import Any, TypeVar
 
@@ -11,7 +11,7 @@ from rebut.core.budget import Budget
 from rebut.core.dossier import Shard, make_shards
 from rebut.core.errors import GapError
 from rebut.core.events import Event, Notify
-from rebut.core.schemas import Finding
+from rebut.core.schemas import Dismissal, Finding
 from rebut.lenses.catalog import Selection
 from rebut.lenses.finder import Search, lens_status, search
 from rebut.lenses.probe import ProbeResult
@@ -32,6 +32,7 @@ class Context:
     missing_model: str
     """What to set to get a model; empty when there is one, or none was wanted."""
     notify: Notify
+    dismissals: Mapping[str, Dismissal]
     _started: dict[object, asyncio.Task[Any]] = field(default_factory=dict)
 
     @property
@@ -92,7 +93,8 @@ class Context:
         self.notify(Event("probe", name, name, "started"))
         try:
             async with self.budget.deadline():
-                result = await PROBES[name](self.bench)
+                with self.budget.span(f"probe/{name}"):
+                    result = await PROBES[name](self.bench)
         except GapError as error:
             result = ProbeResult([], gap=str(error))
         except Exception as error:  # a fault of ours must not cost the user the answers that were paid for

@@ -60,9 +60,12 @@ async def _find(state: ShardState, runtime: Runtime[Context]) -> Results:
 
 
 async def _rank(state: ShardState, runtime: Runtime[Context]) -> ShardState:
-    merged = merge(finding for found in state["searches"] for finding in found.findings)
-    queue, settled = within_budget(merged, runtime.context.bench.settings.findings_a_shard)
-    return {"queue": queue, "findings": settled}
+    context = runtime.context
+    merged = merge((finding for found in state["searches"] for finding in found.findings), context.dismissals)
+    dismissed = [finding for finding in merged if finding.id in context.dismissals]
+    others = [finding for finding in merged if finding.id not in context.dismissals]
+    queue, settled = within_budget(others, context.bench.settings.findings_a_shard)
+    return {"queue": queue, "findings": settled + dismissed}
 
 
 def _to_refuters(state: ShardState) -> list[Send]:

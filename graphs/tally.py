@@ -1,7 +1,7 @@
 """Adds a review's results up to a report. What did not run is a gap here, never a pass."""
 
 from collections import Counter, defaultdict
-from collections.abc import Mapping, Sequence
+from collections.abc import Container, Mapping, Sequence
 
 from rebut.core.schemas import Coverage, FileCoverage, Finding, Outcome, Report, Severity, at_least
 from rebut.graphs.context import Context
@@ -17,8 +17,11 @@ def make_report(
 ) -> Report:
     snapshot, fail_on = context.bench.snapshot, context.bench.settings.fail_on
     findings = sorted(
-        [*_once(judged), *(f for result in probed.values() for f in result.findings)], key=Finding.rank
+        [*_once(judged, context.dismissals), *(f for result in probed.values() for f in result.findings)],
+        key=Finding.rank,
     )
+    dismissed = [context.dismissals[finding.id] for finding in findings if finding.id in context.dismissals]
+    findings = [finding for finding in findings if finding.id not in context.dismissals]
     coverage = [_lens_coverage(context, lens, searches) for lens in context.selection.lenses]
     nothing = ProbeResult([], "there is no change", skipped=True)
     coverage += [probed.get(name, nothing).coverage(name) for name in context.selection.probes]
@@ -35,14 +38,16 @@ def make_report(
         coverage=coverage,
         files=files,
         gaps=gaps,
+        dismissed=dismissed,
+        timeline=context.budget.timeline,
         usage=context.budget.usage(),
     )
 
 
-def _once(judged: Sequence[Finding]) -> list[Finding]:
+def _once(judged: Sequence[Finding], dismissed: Container[str]) -> list[Finding]:
     """Two shards can report the same lines. The account that stands best is the one that counts."""
     best: dict[str, Finding] = {}
-    for finding in merge(judged):
+    for finding in merge(judged, dismissed):
         best.setdefault(finding.id, finding)
     return list(best.values())
 
@@ -66,17 +71,18 @@ def _file_coverage(context: Context, searches: Sequence[Search]) -> list[FileCov
             missed_by[path][search.lens] = None
     snapshot, files = context.bench.snapshot, []
     for change in (*snapshot.changes, *snapshot.omitted):
+        file = FileCoverage(file=change.path, status="unread", reason=change.left_out)
         if not _wants_lenses(context):
-            status, reason = "skipped", change.left_out or "only probes ran"
+            file.status, file.reason = "skipped", change.left_out or "only probes ran"
         elif change.left_out:
-            status, reason = "unread" if change.is_gap else "skipped", change.left_out
+            file.status = "unread" if change.is_gap else "skipped"
         elif context.missing_model:
-            status, reason = "unread", "no model"
-        elif lenses := missed_by.get(change.path):
-            status, reason = "unread", f"not read by {', '.join(lenses)}, which failed"
+            file.reason = "no model"
         else:
-            status, reason = "read", ""
-        files.append(FileCoverage.model_validate({"file": change.path, "status": status, "reason": reason}))
+            missed = missed_by.get(change.path, {})
+            file.lenses = {lens: lens not in missed for lens in context.selection.lenses}
+            file.status, file.reason = ("unread", f"{', '.join(missed)} failed") if missed else ("read", "")
+        files.append(file)
     return files
 
 

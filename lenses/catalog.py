@@ -47,15 +47,18 @@ def built_in_lenses() -> dict[str, str]:
     return {name: prompt(__package__, f"builtin/{name}.md") for name in _BUILT_IN}
 
 
-def read_lenses(folder: Path, *, within: Path | None = None) -> dict[str, str]:
+def read_lenses(folder: Path, *, untrusted: bool = False) -> dict[str, str]:
     """A lens's text goes to a model, so a repository's lens must not be a link to some other file."""
     lenses = {}
-    for file in sorted(folder.glob("[!.]*.[mM][dD]")):
-        if within and file.resolve() != within / file.relative_to(within):
+    for file in sorted(filter(is_lens, folder.glob("*"))):
+        if untrusted and file.resolve() != file:
             raise UsageError(f"the lens {file} is a symbolic link; make it a plain file")
-        if file.stem.lower() != "readme":
-            lenses[file.stem] = lens_text(str(file), file.read_bytes())
+        lenses[file.stem] = lens_text(str(file), file.read_bytes())
     return lenses
+
+
+def is_lens(file: Path) -> bool:
+    return file.suffix.lower() == ".md" and file.stem.lower() != "readme" and not file.name.startswith(".")
 
 
 def lens_text(name: str, data: bytes) -> str:

@@ -72,8 +72,8 @@ async def search(agents: Agents, snapshot: Snapshot, shard: Shard, lens: str, te
                 await asyncio.gather(*(search(agents, snapshot, part, lens, text) for part in parts))
             )
         claims, gap = [], str(error)
-    distinct = {(claim.title, claim.file, claim.quote): claim for claim in (*well_cited, *claims)}
-    findings = [_finding(snapshot, lens, claim) for claim in distinct.values()]
+    placed = (_finding(snapshot, lens, claim) for claim in (*well_cited, *claims))
+    findings = list({(finding.id, finding.title): finding for finding in placed}.values())
     return Search(lens, findings, gap, frozenset(shard.paths if gap else ()))
 
 

@@ -1,6 +1,7 @@
 """The library door, which every other door goes through."""
 
 import asyncio
+import contextvars
 import importlib
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
@@ -13,9 +14,10 @@ from rebut.core.limiter import Limiter
 from rebut.core.schemas import Report
 from rebut.core.snapshot import Snapshot, take_snapshot
 from rebut.core.store import Store
+from rebut.gates.project import record_review
 from rebut.graphs.context import Context
 from rebut.models import open_models
-from rebut.options import Options, Request, StrPath, make_request
+from rebut.options import Options, Request, StrPath, chat_model, make_request
 
 Result = TypeVar("Result")
 
@@ -31,21 +33,34 @@ async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options:
 
 
 async def run_review(request: Request, options: Options) -> Report:
-    git, _, settings, selection = request
+    git, _, settings, selection, dismissals = request
     budget = Budget(settings)
     limiter = options.get("limiter") or Limiter(settings.concurrency)
-    async with open_snapshot(request) as snapshot, open_models(settings, git.root, budget, limiter) as models:
+    async with (
+        open_snapshot(request) as snapshot,
+        open_models(settings, git.root, budget, limiter, chat_model(options)) as models,
+    ):
         missing_model = (models.missing("finder") or models.missing("refuter")) if selection.lenses else ""
         finders = refuters = None
         if selection.lenses and settings.model != "none" and not missing_model:
             finders, refuters = models.agents("finder"), models.agents("refuter")
         notify = options.get("on_event") or (lambda _: None)
         report = await _run_graph(
-            Context(Bench(snapshot, settings), selection, budget, finders, refuters, missing_model, notify)
+            Context(
+                Bench(snapshot, settings),
+                selection,
+                budget,
+                finders,
+                refuters,
+                missing_model,
+                notify,
+                dismissals,
+            )
         )
     findings = Store(git.root, "findings")
     for finding in report.findings:
         findings.put(finding.id, finding)
+    record_review(str(git.root), map(dict, report.findings))
     return report
 
 
@@ -64,13 +79,16 @@ async def _run_graph(context: Context) -> Report:
         # LangGraph and the price list take a second to load, which passes while models think and tests run.
         await context.start_ahead()
         await asyncio.to_thread(_load_libraries, with_prices=context.agents is not None)
+        from langchain_core.runnables.config import set_config_context
         from langsmith import tracing_context
 
         from rebut.graphs.review import review_graph
 
         # An inherited LANGSMITH_TRACING would send the user's code to a third party.
-        with tracing_context(enabled=False):
-            state = await review_graph().ainvoke({"probed": {}}, context=context)
+        # And inside a caller's graph, ours must not take on its checkpointer, limits or stream.
+        with tracing_context(enabled=False), set_config_context({}) as apart:
+            run = review_graph().ainvoke({"probed": {}}, context=context)
+            state = await asyncio.create_task(run, context=apart)
     finally:
         await context.stop()
     report: Report = state["report"]
@@ -93,7 +111,7 @@ def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:
         return await task
 
     with ThreadPoolExecutor(1) as pool:
-        done = pool.submit(asyncio.run, main())
+        done = pool.submit(contextvars.copy_context().run, asyncio.run, main())
         try:
             return done.result()
         finally:

@@ -5,15 +5,20 @@ from collections.abc import Mapping, Sequence
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, TypedDict
 
+from rebut.core.agents.protocol import ChatModel
+from rebut.core.baseline import read_baseline
 from rebut.core.errors import UsageError
 from rebut.core.events import Notify
 from rebut.core.git import Git, file_name
 from rebut.core.limiter import Limiter
-from rebut.core.schemas import Severity
+from rebut.core.paths import BASELINE
+from rebut.core.schemas import Dismissal, Severity
 from rebut.core.settings import Role, Settings, load_settings
+from rebut.core.settings_files import ReadFile
 from rebut.core.snapshot import Target
 from rebut.core.snapshot.target import MAX_PATCH_BYTES
-from rebut.lenses.catalog import PROJECT_LENSES, Selection, read_lenses, select
+from rebut.lenses.catalog import Selection, select
+from rebut.project import Project
 
 StrPath = str | os.PathLike[str]
 MAX_BRIEF_CHARS = 50_000
@@ -29,7 +34,7 @@ class Options(TypedDict, total=False):
     """A file that holds a unified diff, or the diff's bytes."""
     brief: str | None
 
-    model: str | None
+    model: str | ChatModel | None
     depth: Literal["quick", "full"] | None
     lens: Sequence[str] | None
     max_findings: int | None
@@ -50,7 +55,10 @@ class Options(TypedDict, total=False):
     python: str | None
     setup: str | None
     test_args: Sequence[str] | None
+    test_command: str | None
+    junit_xml: str | None
     test_seconds: float | None
+    mutation_seconds: float | None
 
     base_url: str | None
     api_key: str | None
@@ -62,6 +70,8 @@ class Options(TypedDict, total=False):
     """More lenses: the text of each, by name."""
     limiter: Limiter | None
     on_event: Notify | None
+    own_files: Sequence[os.stat_result] | None
+    """Untracked files that are no part of the change, such as the one that the report will go to."""
 
 
 class Request(NamedTuple):
@@ -69,30 +79,61 @@ class Request(NamedTuple):
     target: Target
     settings: Settings
     selection: Selection
+    dismissals: Mapping[str, Dismissal]
 
 
-_NOT_SETTINGS = ("base", "staged", "range", "diff", "brief", "lenses", "limiter", "on_event")
+_NOT_SETTINGS = ("base", "staged", "range", "diff", "brief", "lenses", "limiter", "on_event", "own_files")
 
 
-def make_request(repo: StrPath, paths: Sequence[StrPath], options: Options) -> Request:
+def make_request(
+    repo: StrPath,
+    paths: Sequence[StrPath],
+    options: Options,
+    project: Project | None = None,
+    config: StrPath | None = None,
+) -> Request:
+    """`project` is the working tree unless given. `config` names a file to take its settings from instead."""
     folder = Path(repo).expanduser().resolve()
-    git = Git.discover(folder)
+    project = project or Project(Git.discover(folder))
+    git = project.git
     flags: dict[str, Any] = {name: value for name, value in options.items() if name not in _NOT_SETTINGS}
-    settings = working_settings(git, flags)
-    lenses = read_lenses(git.root / PROJECT_LENSES, within=git.root) | dict(options.get("lenses") or {})
+    if chat := chat_model(options):
+        names = (getattr(chat, field, None) for field in ("model_name", "model", "model_id"))
+        flags["model"] = next((name for name in names if name and isinstance(name, str)), type(chat).__name__)
+    settings = load_settings(git.root, flags, _named_file(config) if config else project.read)
+    lenses = project.lenses() | dict(options.get("lenses") or {})
     selection = select(settings, lenses)
     if settings.model == "none" and not selection.probes:
         raise UsageError(
             "the chosen lenses need a model, and the model is none; name a model, or choose a probe"
         )
-    return Request(git, _target(git, folder, paths, options), settings, selection)
+    return Request(
+        git, _target(git, folder, paths, options), settings, selection, read_baseline(project.read(BASELINE))
+    )
+
+
+def chat_model(options: Options) -> ChatModel | None:
+    """The caller's own LangChain model, if `model` is one."""
+    model = options.get("model")
+    if model is None or isinstance(model, str):
+        return None
+    if not hasattr(model, "bind_tools"):
+        raise UsageError(f"model is a {type(model).__name__}; give a model's name, or a LangChain chat model")
+    return model
 
 
 def working_settings(git: Git, flags: Mapping[str, object]) -> Settings:
-    def read(name: str) -> bytes | None:
-        return (git.root / name).read_bytes() if (git.root / name).is_file() else None
+    return load_settings(git.root, flags, Project(git).read)
 
-    return load_settings(git.root, flags, read)
+
+def _named_file(config: StrPath) -> ReadFile:
+    try:
+        data = Path(config).read_bytes()
+    except OSError as error:
+        raise UsageError(
+            f"cannot read --config {config} ({error.strerror}); name a file of settings"
+        ) from None
+    return {"pyproject.toml" if Path(config).name == "pyproject.toml" else "rebut.toml": data}.get
 
 
 def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) -> Target:
@@ -100,12 +141,17 @@ def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) 
     if len(brief) > MAX_BRIEF_CHARS:
         raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
     return Target(
-        paths=[_from_root(git.root, folder, path) for path in ([paths] if isinstance(paths, str) else paths)],
+        paths=[
+            _from_root(git.root, folder, path)
+            for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
+        ],
         base=options.get("base"),
         staged=bool(options.get("staged")),
         range=options.get("range"),
         diff=_diff(options.get("diff")),
         brief=brief,
+        folder=os.path.relpath(folder, git.root),
+        own_files=options.get("own_files") or (),
     )
 
 

@@ -17,7 +17,7 @@ settings.load_profile("seeded")
 def own_surroundings(tmp_path_factory, monkeypatch):
     """No test sees the developer's keys, settings, cache or git configuration."""
     for name in list(os.environ):
-        if name.startswith(("REBUT_", "OPENAI_", "GIT_", "GITHUB_", "GITLAB_", "LANGSMITH_")):
+        if name.startswith(("REBUT_", "OPENAI_", "GIT_", "GITHUB_", "GITLAB_", "CI_", "LANGSMITH_")):
             monkeypatch.delenv(name)
     home = tmp_path_factory.mktemp("user")
     monkeypatch.setenv("XDG_CONFIG_HOME", str(home / "config"))

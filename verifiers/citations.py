@@ -57,7 +57,15 @@ def _file(snapshot: Snapshot, name: str) -> str:
     if name in snapshot.head.entries:
         return name
     name = posixpath.normpath(name)
-    return next((change.path for change in snapshot.changes if change.old_path == name), name)
+    # Models write old names, git's a/ and b/, absolute paths and bare file names.
+    for fits in (
+        lambda change: name in (change.path, change.old_path),
+        lambda change: name not in snapshot.head.entries and name.endswith(f"/{change.path}"),
+        lambda change: name not in snapshot.head.entries and change.path.endswith(f"/{name}"),
+    ):
+        if len(found := list(filter(fits, snapshot.changes))) == 1:
+            return found[0].path
+    return name
 
 
 def _occurrences(tree: Tree, file: str, quote: str) -> Iterator[range]:

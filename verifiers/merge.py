@@ -1,12 +1,12 @@
 """Merges findings that quote the same lines, and picks those to verify. It uses no model."""
 
 from collections import defaultdict
-from collections.abc import Iterable, Sequence
+from collections.abc import Container, Iterable, Sequence
 
 from rebut.core.schemas import Finding
 
 
-def merge(findings: Iterable[Finding]) -> list[Finding]:
+def merge(findings: Iterable[Finding], dismissed: Container[str] = ()) -> list[Finding]:
     """Worst first. Every member of a group overlaps every other, so a wide quote cannot join two neighbours."""
     groups: dict[tuple[str, str, str], list[list[Finding]]] = defaultdict(list)
     for finding in sorted(findings, key=lambda f: (f.end_line - f.line, f.line, f.lens, f.title)):
@@ -16,7 +16,9 @@ def merge(findings: Iterable[Finding]) -> list[Finding]:
             nearby.append([finding])
         else:
             home.append(finding)
-    return sorted((_as_one(group) for nearby in groups.values() for group in nearby), key=Finding.rank)
+    return sorted(
+        (_as_one(group, dismissed) for nearby in groups.values() for group in nearby), key=Finding.rank
+    )
 
 
 def within_budget(merged: Sequence[Finding], limit: int) -> tuple[list[Finding], list[Finding]]:
@@ -33,12 +35,17 @@ def within_budget(merged: Sequence[Finding], limit: int) -> tuple[list[Finding],
 def _overlap(one: Finding, other: Finding) -> bool:
     if one.evidence is None or other.evidence is None:  # its lines are only the model's word
         return one.id == other.id
+    if one.lens == other.lens and (one.line - other.line) * (one.end_line - other.end_line) > 0:
+        return False  # neither quote holds the other, and the lens itself told them apart
     return one.line <= other.end_line and other.line <= one.end_line
 
 
-def _as_one(group: Sequence[Finding]) -> Finding:
+def _as_one(group: Sequence[Finding], dismissed: Container[str]) -> Finding:
     """The gravest account leads, at the narrowest quote, whose id depends least on who reported it."""
     lead = min(group, key=lambda finding: (finding.evidence != "reproduced", finding.rank()[1]))
-    place = group[0].model_dump(include={"id", "line", "end_line", "quote", "excerpt"})
+    located = next((finding for finding in group if finding.id in dismissed), group[0])
+    place = {
+        name: getattr(located, name) for name in ("id", "line", "end_line", "quote", "diff", "head_line")
+    }
     others = [account for finding in group if finding is not lead for account in finding.accounts()]
     return lead.model_copy(update=place | {"merged": [*lead.merged, *others]})

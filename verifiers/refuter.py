@@ -14,6 +14,7 @@ from rebut.core.agents.tools import reading_tools
 from rebut.core.bench import Bench
 from rebut.core.dossier import Shard
 from rebut.core.errors import GapError
+from rebut.core.location import finding_at
 from rebut.core.schemas import Account, Citation, Finding, Severity
 from rebut.core.snapshot import Snapshot
 from rebut.verifiers.citations import locate, misquoted
@@ -33,6 +34,11 @@ class Quote(Part):
     quote: str
 
 
+def _unless_blank(given: object) -> object:
+    """Some models fill in every field, with nothing."""
+    return None if not given or (isinstance(given, dict) and not given.get("command")) else given
+
+
 class Verdict(Arguments):
     """Give your final verdict on the claim."""
 
@@ -42,7 +48,7 @@ class Verdict(Arguments):
         Literal["confirmed", "refuted"], BeforeValidator(lambda word: str(word).strip().lower())
     ]
     citations: list[Quote] = Field(default_factory=list)
-    reproduction: Script | SkipJsonSchema[None] = None
+    reproduction: Annotated[Script | SkipJsonSchema[None], BeforeValidator(_unless_blank)] = None
     patch: str = Field(default="", description="The smallest fix, as a unified diff.")
     scenario: int = Field(default=1, description="The number of the scenario that holds.")
     severity: Severity | SkipJsonSchema[None] = None
@@ -104,11 +110,7 @@ def _claim(finding: Finding) -> str:
     scenarios = [
         f"\nScenario {n}: {told.title}\n{told.scenario}" for n, told in enumerate(_scenarios(finding), 1)
     ]
-    code = [
-        f"{number:>5}   {text}"
-        for number, text in finding.excerpt.items()
-        if finding.line <= number <= finding.end_line
-    ]
+    code = [f"{line.number:>5} {line.mark} {line.text}" for line in finding.diff if line.cited]
     return "\n".join(
         [f"## The claim to refute\n\nA {finding.severity} defect at {where}:", *code, *scenarios]
     )
@@ -137,9 +139,10 @@ def _upheld(snapshot: Snapshot, finding: Finding, verdicts: Sequence[Verdict]) -
         "citations": list(citations.values()),
     }
     if held := dict(enumerate(_scenarios(finding)[1:], 2)).get(lead.scenario):
-        update |= held.model_dump() | {
-            "merged": [account for account in finding.accounts() if account != held]
-        }
+        told = held.model_dump(exclude={"line", "end_line"})
+        finding = finding_at(
+            snapshot, finding.file, range(held.line, held.end_line + 1), side=finding.side, **told
+        )
     if lead.severity and all(verdict.severity == lead.severity for verdict in verdicts):
         update["severity"] = lead.severity
     return finding.model_copy(update=update)

@@ -10,8 +10,9 @@ from rebut.core.agents.protocol import Tool
 from rebut.core.bench import Bench, Run
 from rebut.core.errors import GapError
 from rebut.core.git import GitError
-from rebut.core.schemas import Finding, Reproduction
+from rebut.core.schemas import Finding, Reproduction, Suggestion
 from rebut.core.snapshot import Snapshot, Tree
+from rebut.core.snapshot.changes import examine, list_changes
 from rebut.core.store import Store, digest
 from rebut.verifiers.witness import witness_lines
 
@@ -121,7 +122,12 @@ async def _reproduced(bench: Bench, finding: Finding, reproduction: Reproduction
         ran = runs[finding.side].executed.get(cited_file, ()) if finding.side in runs else ()
         if needed and needed.isdisjoint(ran):
             raise GapError("the script never executes the cited lines")
-    shown = {"output": _tail(head.output), "patch": patch if "patch" in passes else ""}
+    shown: dict[str, object] = {"output": _tail(head.output)}
+    if patched and "patch" in passes:
+        shown |= {
+            "patch": patch,
+            "suggestion": await asyncio.to_thread(_suggestion, snapshot.head, patched, finding.file),
+        }
     return finding.model_copy(update={"evidence": "reproduced", "reproduction": reproduction, **shown})
 
 
@@ -135,6 +141,20 @@ def _patched(snapshot: Snapshot, patch: str) -> Tree | None:
         except GitError:
             continue
     return None
+
+
+def _suggestion(head: Tree, patched: Tree, file: str) -> Suggestion | None:
+    edits = examine(list_changes(head, patched), head, patched, ())
+    if [(edit.path, edit.status, len(edit.hunks)) for edit in edits] != [
+        (file, "modified", 1)
+    ] or not head.lines(file):
+        return None
+    old, new = edits[0].hunks[0]
+    if not old:  # an insertion has to replace a neighbour with itself and the new lines
+        start = max(1, old.start - 1)
+        old, new = range(start, start + 1), range(start, start + 1 + len(new))
+    text = "\n".join(patched.lines(file)[new.start - 1 : new.stop - 1])
+    return Suggestion(line=old.start, end_line=old.stop - 1, text=text)
 
 
 def _tail(output: str) -> str:

@@ -24,6 +24,7 @@ from rebut.core.budget import Budget
 from rebut.core.errors import GapError
 from rebut.core.limiter import Limiter
 from rebut.core.prices import Tokens, estimate_tokens
+from rebut.core.settings import coding_agent
 from rebut.core.store import Store, digest
 
 _EXPECTED_OUTPUT_TOKENS = 500
@@ -33,7 +34,9 @@ _inside_agent: ContextVar[bool] = ContextVar("inside_agent", default=False)
 
 class Agents:
     def __init__(self, transport: Transport, limiter: Limiter, budget: Budget, cache: Store) -> None:
-        budget.require_price(transport.model)
+        named = coding_agent(transport.model)
+        self._priced_as = (named and named[1]) or transport.model
+        budget.require_price(self._priced_as)
         self._transport, self._limiter, self._budget, self._cache = transport, limiter, budget, cache
         self.model = transport.model
         self.reported_models: set[str] = set()
@@ -49,7 +52,8 @@ class Agents:
         async with self._budget.deadline(), self._limiter.slot():
             token = _inside_agent.set(True)
             try:
-                return await converse(task, self._ask)
+                with self._budget.span(task.label):
+                    return await converse(task, self._ask)
             finally:
                 _inside_agent.reset(token)
 
@@ -57,7 +61,7 @@ class Agents:
         # Tool results are in the key, so an answer that rested on a file outside the dossier expires with it.
         history = [(turn.reply.echo, turn.results, turn.note) for turn in turns]
         request = [task.system, task.dossier, task.request, str(task.tool_schemas), str(history)]
-        key = digest(self._transport.identity, request)
+        key = digest(self._transport.identity, self._transport.sees(task), request)
         if cached := self._cache.get(key, Reply):
             self._budget.cache_hits += 1
             self.reported_models |= {cached.model} - {""}
@@ -82,7 +86,7 @@ class Agents:
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
         if self._halted.is_set():
             raise FatalError(self._halt_reason)
-        model = self._transport.model
+        model = self._priced_as
         with self._budget.call(model, Tokens(size, 0, _EXPECTED_OUTPUT_TOKENS)):
             reply = await self._transport.send(task, turns)
         self._ever_answered = True

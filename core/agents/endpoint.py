@@ -28,13 +28,15 @@ from rebut.core.settings import Settings
 
 AGENT_HEADER = "X-Rebut-Agent"
 MAX_RETRY_WAIT = 120
+# Output that is cut inside an emoji leaves half of it, which no encoder takes. Group 1 is what must stay.
+_HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _OPENAI = "https://api.openai.com/v1"
 _QUOTA = re.compile(
     r"insufficient.(quota|balance|credit|funds)|quota|billing|usage.limit|credit balance", re.I
 )
 _SHORT_WINDOW = re.compile(r"per.?(minute|min\b|second)|retry in [\d.]+m?s|try again in [\d.]+m?s", re.I)
 _TOO_LONG = re.compile(
-    r"context.(length|size|window)|too (long|large)|too many tokens|maximum number of tokens|token limit",
+    r"context.(length|size|window)|(prompt|input|request|payload|entity).{0,40}too (long|large)|too many tokens|maximum number of tokens|token limit",
     re.I,
 )
 _NO_SUCH_MODEL = re.compile(
@@ -67,6 +69,9 @@ class Endpoint:
     async def close(self) -> None:
         await self._client.close()
 
+    def sees(self, task: Task[Any]) -> str:
+        return ""
+
     async def send(self, task: Task[Any], turns: Sequence[Turn]) -> Reply:
         # A conversation stays in the format that it began in.
         responses = all("type" in item for item in turns[0].reply.echo) if turns else self._responses
@@ -77,7 +82,7 @@ class Endpoint:
         )
         response = await self._post(path, write(task, turns, self._mark), f"{task.label}/{len(turns)}")
         try:
-            body = response.json()
+            body = json.loads(_HALF_CHARACTER.sub(lambda found: found[1] or "?", response.text))
             if error := body.get("error"):  # routers report a provider's failure with status 200
                 code = error.get("code") if isinstance(error, dict) else None
                 raise self._fault(code if isinstance(code, int) else 500, json.dumps(error), response.headers)

@@ -1,5 +1,6 @@
 """OpenAI's two request formats, Chat Completions and Responses, written and read."""
 
+import json
 import re
 from collections.abc import Sequence
 from typing import Any
@@ -106,6 +107,8 @@ def _cache_key(task: Task[Any], mark: Json) -> Json:
 
 def _call(call_id: str | None, function: Json) -> ToolCall:
     """Also blanks broken arguments in the echo: providers refuse a history that holds them."""
+    if isinstance(function.get("arguments"), dict):
+        function["arguments"] = json.dumps(function["arguments"])
     call = ToolCall(call_id or "", function["name"], function.get("arguments") or "{}")
     if not is_json(function.get("arguments") or "?"):
         function["arguments"] = "{}"

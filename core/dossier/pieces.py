@@ -1,29 +1,18 @@
 """A changed file as a reviewer reads it: numbered lines, with each change inside its enclosing definition."""
 
 import json
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
-from rebut.core.snapshot import Change, Hunk, Snapshot
+from rebut.core.snapshot import Change, Snapshot
+from rebut.core.snapshot.rows import Row, diff_rows
 from rebut.core.syntax import Definition, definitions
 
 _WHOLE_FILE_LINES = 120
 _WHOLE_DEFINITION_LINES = 160
 _CONTEXT_LINES = 15
 _HEADER_LINES = 30
-_CONTEXT_CHARS = 400
-
-
-class Row(NamedTuple):
-    mark: str
-    """`+`, `-`, a space, or `…` where lines are passed over."""
-    number: int
-    text: str
-
-    def __str__(self) -> str:
-        return "    …" if self.mark == "…" else f"{self.number:>5} {self.mark} {self.text}"
 
 
 @dataclass(frozen=True)
@@ -82,7 +71,7 @@ def piece_of(snapshot: Snapshot, change: Change) -> Piece:
         definitions(change.old_path, old_text), [hunk.old for hunk in change.hunks if hunk.old], len(old)
     )
     shown = _lines_shown(change, touched, definitions(change.path, new_text), count)
-    return Piece(change, list(_rows(change.hunks, old, new, shown)), list(dict.fromkeys(touched + gone)))
+    return Piece(change, list(diff_rows(change.hunks, old, new, shown)), list(dict.fromkeys(touched + gone)))
 
 
 def _touched(found: Sequence[Definition], spans: Sequence[range], count: int) -> list[Definition]:
@@ -108,21 +97,3 @@ def _lines_shown(
     outer = {definition.qualified.rsplit(".", depth)[0] for definition in touched for depth in range(4)}
     shown.update(line for d in found if d.qualified in outer for line in range(d.start, d.start + 3))
     return sorted(line for line in shown if 1 <= line <= count)
-
-
-def _rows(
-    hunks: Sequence[Hunk], old: Sequence[str], new: Sequence[str], shown: Sequence[int]
-) -> Iterator[Row]:
-    removed = {hunk.new.start: hunk.old for hunk in hunks}
-    added = {line for hunk in hunks for line in hunk.new}
-    previous = 0
-    for line in shown:
-        if line != previous + 1:
-            yield Row("…", 0, "")
-        yield from (Row("-", gone, old[gone - 1][: 5 * _CONTEXT_CHARS]) for gone in removed.pop(line, ()))
-        yield (
-            Row("+", line, new[line - 1]) if line in added else Row(" ", line, new[line - 1][:_CONTEXT_CHARS])
-        )
-        previous = line
-    for span in removed.values():  # lines removed from the file's end
-        yield from (Row("-", gone, old[gone - 1][: 5 * _CONTEXT_CHARS]) for gone in span)

@@ -10,10 +10,11 @@ from itertools import chain, zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
-from rebut.core.dossier.pieces import Piece, Row, shown_name
+from rebut.core.dossier.pieces import Piece, shown_name
 from rebut.core.filekinds import is_code, is_generated, is_test
 from rebut.core.snapshot import Snapshot, UnreadableError
 from rebut.core.snapshot.objects import Match
+from rebut.core.snapshot.rows import Row
 from rebut.core.syntax import enclosing
 
 _CALL = re.compile(r"\b([A-Za-z_]\w*)\(")

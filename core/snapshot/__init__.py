@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rebut.core.errors import UsageError
 from rebut.core.git import Git
+from rebut.core.paths import BASELINE
 from rebut.core.scratch import scratch_folder
 from rebut.core.snapshot import brief
 from rebut.core.snapshot.changes import Change, Hunk, examine, list_changes, under
@@ -44,14 +45,10 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
     with scratch_folder() as scratch, closing(Objects(git, scratch)) as objects:
         sides = resolve(objects, target)
         changes = _changes(sides, target)
-        if not changes and not target.named:
+        if not target.named and all(_is_empty_and_new(change, sides.head) for change in changes):
             sides, changes = _without_uncommitted_changes(objects, sides, target)
         for path in target.paths:
-            known = (name for tree in (sides.head, sides.base) for name in tree.entries)
-            if not (git.root / path).exists() and not any(under(name, [path]) for name in known):
-                raise UsageError(
-                    f"no file or folder {path!r} in the repository; check the path (a ref goes after --base)"
-                )
+            _check_path(git, sides, path)
         if len(changes) > MAX_CHANGED_FILES:
             raise UsageError(
                 f"{len(changes):,} files changed, and the limit is {MAX_CHANGED_FILES:,}; "
@@ -72,28 +69,43 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
         )
 
 
+def _check_path(git: Git, sides: Sides, path: str) -> None:
+    if any(under(name, [path]) for tree in (sides.head, sides.base) for name in tree.entries):
+        return
+    if not (git.root / path).exists():
+        raise UsageError(
+            f"no file or folder {path!r} in the repository; check the path (a ref goes after --base)"
+        )
+    if git.run("check-ignore", "--", path, ok=(0, 1, 128)):
+        raise UsageError(f"git ignores {path!r}, so it is never reviewed; add it with `git add -f`")
+
+
 def _changes(sides: Sides, target: Target) -> list[Change]:
     paths = target.paths or ["."]
-    return [
-        c for c in list_changes(sides.base, sides.head) if under(c.path, paths) or under(c.old_path, paths)
-    ]
+    changes = (change for change in list_changes(sides.base, sides.head) if change.path != BASELINE)
+    return [change for change in changes if under(change.path, paths) or under(change.old_path, paths)]
+
+
+def _is_empty_and_new(change: Change, head: Tree) -> bool:
+    """Such as the file that `| tee report.txt` has just made. It must not stand in for the whole branch."""
+    return change.status == "added" and head.read(change.path) == b""
 
 
 def _without_uncommitted_changes(
     objects: Objects, clean: Sides, target: Target
 ) -> tuple[Sides, list[Change]]:
-    """The commits that the brief names, or else the branch, or else the files that the brief speaks of."""
+    """The branch. Only where that is empty too does the brief name the target, since it may merely mention one."""
+    sides = branch(objects, clean)
+    if changes := _changes(sides, target):
+        return sides, changes
+    if not target.brief:
+        return clean, []
     if commits := brief.named_range(objects.git, target.brief):
         sides = commit_range(objects, commits)
         return sides, _changes(sides, target)
-    sides = branch(objects, clean)
-    changes = _changes(sides, target)
-    if not target.brief:
-        return (sides, changes) if changes else (clean, [])
     files = [path for path in clean.head.entries if under(path, target.paths)]
-    files = files or brief.named_files(clean.head, target.brief)
-    if changes and (not files or any(change.path in files for change in changes)):
-        return sides, changes
-    files = files or brief.likely_files(clean.head, target.brief)
+    files = (
+        files or brief.named_files(clean.head, target.brief) or brief.likely_files(clean.head, target.brief)
+    )
     standing = Sides("the files that the brief speaks of", clean.head, clean.head)
     return standing, [Change(path, path, "unchanged") for path in files]

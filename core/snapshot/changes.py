@@ -14,7 +14,8 @@ from rebut.core.snapshot.objects import Tree, UnreadableError
 MAX_LINE_CHARS = 20_000
 _HUNK = re.compile(rb"^diff --git a/(\d+) |^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _GENERATED_MARK = re.compile(
-    rb"^\s*(#|//|/?\*|--|<!--).*(@generated\b|generated\b.*\bdo not edit|do not edit\b.*generated)",
+    rb"^\s*(#|//|/?\*|--|<!--)\W*(@generated\b"
+    rb"|(code |this file (is|was) )?(auto-?|automatically )?generated\b.*do not edit)",
     re.IGNORECASE | re.MULTILINE,
 )
 _NOTHING_TO_READ = ("environment file", "symbolic link", "submodule", "binary")

@@ -1,18 +1,20 @@
 """Turns what the user named into the two sides of a change."""
 
 import codecs
+import os
+import re
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import dataclass
 from typing import NamedTuple
 
 from rebut.core.errors import UsageError
-from rebut.core.git import Git, GitError
+from rebut.core.git import Git, GitError, file_name
 from rebut.core.snapshot.changes import Change
 from rebut.core.snapshot.objects import Objects, Tree
 from rebut.core.snapshot.worktree import staged_tree, working_tree
 
 MAX_PATCH_BYTES = 100_000_000
+_CONTENTLESS = re.compile(rb"^Binary files (?:a/)?(.+) and (?:/dev/null|(?:b/)?(.+)) differ$", re.MULTILINE)
 _MAIN_BRANCHES = (
     "origin/HEAD",
     "origin/main",
@@ -34,6 +36,10 @@ class Target:
     range: str | None = None
     diff: bytes | None = None
     brief: str = ""
+    folder: str = "."
+    """Where the user stands, which the names in a diff may start from."""
+    own_files: Sequence[os.stat_result] = ()
+    """Files that this run writes, such as its report."""
 
     def __post_init__(self) -> None:
         if len(self.named) > 1:
@@ -66,9 +72,9 @@ def resolve(objects: Objects, target: Target) -> Sides:
     tip = objects.tree(git.commit("HEAD"))
     if target.staged:
         return Sides("staged changes", tip, staged_tree(objects))
-    work, omitted = working_tree(objects)
+    work, omitted = working_tree(objects, target.own_files)
     if target.diff is not None:
-        return _patch(target.diff, work, tip)
+        return _patch(target.diff, work, tip, target.folder)
     uncommitted = Sides("uncommitted changes", tip, work, omitted)
     return uncommitted if target.base is None else _since(objects, target.base, uncommitted)
 
@@ -87,16 +93,19 @@ def _since(objects: Objects, ref: str, uncommitted: Sides) -> Sides:
     )
 
 
-def commit_range(objects: Objects, text: str) -> Sides:
-    git = objects.git
+def range_ends(text: str) -> tuple[str, str]:
     start, dots, end = text.replace("...", "..").partition("..")
     if not dots:
         raise UsageError(
             f"{text!r} is not a range; write it as A..B, such as {text or 'HEAD'}~1..{text or 'HEAD'}"
         )
-    start, end = start or "HEAD", end or "HEAD"
-    base, head = _merge_base(git, start, end), _commit(git, end)
-    if base == head != _commit(git, start):
+    return start or "HEAD", end or "HEAD"
+
+
+def commit_range(objects: Objects, text: str) -> Sides:
+    git, (start, end) = objects.git, range_ends(text)
+    base, head = _merge_base(git, start, end), known_commit(git, end)
+    if base == head != known_commit(git, start):
         raise UsageError(
             f"{end} comes before {start}, so {text} holds no commit; did you mean {end}..{start}?"
         )
@@ -105,21 +114,21 @@ def commit_range(objects: Objects, text: str) -> Sides:
 
 def _merge_base(git: Git, ref: str, tip: str) -> str:
     """Never falls back on comparing tips, which would blame the change for other people's commits."""
-    if base := git.text("merge-base", _commit(git, ref), _commit(git, tip), ok=(0, 1)):
+    if base := git.text("merge-base", known_commit(git, ref), known_commit(git, tip), ok=(0, 1)):
         return base
     raise UsageError(
-        f"{ref} and {tip} have no merge base; {_shallow_cure(git) or 'name a ref that shares history'}"
+        f"{ref} and {tip} have no merge base; {shallow_cure(git) or 'name a ref that shares history'}"
     )
 
 
-def _commit(git: Git, ref: str) -> str:
+def known_commit(git: Git, ref: str) -> str:
     if commit := git.commit(ref):
         return commit
-    cure = _shallow_cure(git) or "name a branch, tag or commit that exists here, or fetch it first"
+    cure = shallow_cure(git) or "name a branch, tag or commit that exists here, or fetch it first"
     raise UsageError(f"unknown ref {ref!r}; {cure}")
 
 
-def _shallow_cure(git: Git) -> str:
+def shallow_cure(git: Git) -> str:
     if git.text("rev-parse", "--is-shallow-repository") != "true":
         return ""
     return (
@@ -128,7 +137,7 @@ def _shallow_cure(git: Git) -> str:
     )
 
 
-def _patch(patch: bytes, work: Tree, tip: Tree) -> Sides:
+def _patch(patch: bytes, work: Tree, tip: Tree, folder: str) -> Sides:
     if len(patch) > MAX_PATCH_BYTES:
         raise UsageError(
             f"the diff is larger than the limit of {MAX_PATCH_BYTES:,} bytes; review it in parts"
@@ -140,14 +149,26 @@ def _patch(patch: bytes, work: Tree, tip: Tree) -> Sides:
     if patch.count(b"\n") == patch.count(b"\r\n"):
         patch = patch.replace(b"\r\n", b"\n")
     patch = patch if patch.endswith(b"\n") else patch + b"\n"
-    with suppress(GitError):
-        return Sides("the diff", work.patched(patch, "--reverse"), work)
-    with suppress(GitError):
-        return Sides("the diff", work, work.patched(patch))
-    try:
-        return Sides("the diff", tip, tip.patched(patch))
-    except GitError as error:
-        raise UsageError(
-            f"the diff fits neither the working tree nor HEAD ({error}); "
-            "give a unified diff in UTF-8, and check out the commit that it was made from"
-        ) from None
+    # Without --binary, git names a binary file and leaves out its content.
+    sections = re.split(rb"(?m)^(?=diff --git )", patch)
+    binary = [match for section in sections if (match := _CONTENTLESS.search(section))]
+    omitted = [
+        Change(name, name, "modified", left_out="binary")
+        for name in (file_name(m[2] or m[1]) for m in binary)
+    ]
+    patch = b"".join(section for section in sections if not _CONTENTLESS.search(section))
+    if binary and not patch.strip():
+        return Sides("the diff", work, work, omitted)
+    complaints = []
+    for layout in ([], ["-p0"], [f"--directory={folder}"]):
+        for tree, direction in ((work, ["--reverse"]), (work, []), (tip, [])):
+            try:
+                other = tree.patched(patch, *direction, *layout)
+            except GitError as error:
+                complaints.append(error)
+            else:
+                return Sides("the diff", *((other, tree) if direction else (tree, other)), omitted=omitted)
+    raise UsageError(
+        f"the diff fits neither the working tree nor HEAD ({complaints[2]}); "
+        "give a unified diff in UTF-8, and check out the commit that it was made from"
+    )

@@ -2,6 +2,7 @@
 
 import os
 import re
+from collections.abc import Sequence
 from pathlib import Path
 
 from rebut.core.errors import UsageError
@@ -26,11 +27,12 @@ def staged_tree(objects: Objects) -> Tree:
         return Tree(objects, git.text("write-tree"))
 
 
-def working_tree(objects: Objects) -> tuple[Tree, list[Change]]:
+def working_tree(objects: Objects, own_files: Sequence[os.stat_result] = ()) -> tuple[Tree, list[Change]]:
     """The tree, with untracked files and without ignored ones, and the untracked things that it leaves out."""
     with objects.index(objects.git.path("index")) as git:
         edited = git.fields("ls-files", "-z", "--modified", "--deleted")
         untracked = git.fields("ls-files", "-z", "--others", "--exclude-standard")
+        untracked = [name for name in untracked if not _is_one_of(git.root / os.fsdecode(name), own_files)]
         environments = tuple(
             name.removesuffix(b"pyvenv.cfg") for name in untracked if name.endswith(b"/pyvenv.cfg")
         )
@@ -38,6 +40,10 @@ def working_tree(objects: Objects) -> tuple[Tree, list[Change]]:
         names = [*edited, *(name for name in untracked if not omitted[name])]
         git.run("update-index", "--add", "--remove", "--replace", "-z", "--stdin", stdin=b"\0".join(names))
         return Tree(objects, git.text("write-tree")), list(dict.fromkeys(filter(None, omitted.values())))
+
+
+def _is_one_of(file: Path, files: Sequence[os.stat_result]) -> bool:
+    return any(os.path.samestat(file.lstat(), other) for other in files)
 
 
 def _omission(root: Path, name: bytes, environments: tuple[bytes, ...]) -> Change | None:

@@ -26,11 +26,12 @@ def run(arguments: argparse.Namespace) -> int:
     from rebut.demo import RECORDED, review_example, write_example
 
     output = Output(arguments.format, arguments.output)
+    for_people = output.printed == "text"
     settings = RECORDED.model_copy(update={"no_sandbox": bool(arguments.no_sandbox)})
-    print(_NOTICE, file=sys.stdout if output.is_for_people else sys.stderr, flush=True)
+    print(_NOTICE, file=sys.stdout if for_people else sys.stderr, flush=True)
     with scratch_folder() as scratch, live_progress() as on_event:
         report = review_example(write_example(arguments.keep or scratch / "shop"), settings, on_event)
     output.write(report)
-    if output.is_for_people and not arguments.keep:
+    if for_people and not arguments.keep:
         print("\nTo fix the defect and try `rebut replay`, run `rebut demo --keep DIR` and go to DIR.")
     return 3 if report.gaps else 0

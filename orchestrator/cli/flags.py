@@ -2,13 +2,15 @@
 
 import argparse
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
+from pathlib import Path
 from typing import TYPE_CHECKING, cast
 
 if TYPE_CHECKING:
     from rebut.options import Options
 
 AddCommand = Callable[..., argparse.ArgumentParser]
+_FORMATS = ("text", "json", "markdown", "sarif", "html", "github", "gitlab")
 
 
 def add_target(parser: argparse.ArgumentParser) -> None:
@@ -56,12 +58,17 @@ def add_sandbox(parser: argparse._ActionsContainer) -> None:
     parser.add_argument("--no-sandbox", action="store_true", default=None, help=text)
 
 
-def add_output(parser: argparse.ArgumentParser) -> None:
+def add_output(parser: argparse.ArgumentParser, formats: Sequence[str] = _FORMATS) -> None:
     group = parser.add_argument_group("output")
+    group.add_argument("--format", choices=formats, help="text, unless --output's suffix says")
     group.add_argument(
-        "--format", choices=["text", "json", "markdown"], help="text, unless --output's suffix says"
+        "--output", action="append", metavar="[FORMAT:]FILE", help="write the report to FILE; repeatable"
     )
-    group.add_argument("--output", metavar="FILE", help="write the report to FILE")
+
+
+def add_finding(parser: argparse.ArgumentParser) -> None:
+    parser.add_argument("id", metavar="ID", help="the finding's id")
+    parser.add_argument("--report", type=Path, metavar="FILE", help="take the finding from this JSON report")
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":

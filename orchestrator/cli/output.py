@@ -2,9 +2,10 @@
 
 import os
 import sys
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
 from pathlib import Path
+from typing import Any
 
 from rich.console import Console
 
@@ -15,41 +16,78 @@ from rebut.render import FORMATS
 from rebut.render.text import styled_text
 from rebut.render.words import one_line
 
-_SUFFIXES = {".json": "json", ".md": "markdown"}
+_SUFFIXES = {".json": "json", ".md": "markdown", ".sarif": "sarif", ".sarif.json": "sarif", ".html": "html"}
 _WIDEST = 120
+_MAX_SUMMARY_CHARS = 250_000  # GitHub takes 1 MiB
 
 
 class Output:
-    def __init__(self, form: str | None, file: str | None) -> None:
-        self._file = Path(file) if file and file != "-" else None
-        self._form = form or _SUFFIXES.get(self._file.suffix if self._file else "", "text")
-        # Checked now, before a review is paid for.
-        if self._file and (self._file.is_dir() or not os.access(_itself_or_folder(self._file), os.W_OK)):
-            raise UsageError(
-                f"cannot write {self._file}; name a file in a folder that exists and is writable"
-            )
+    """Each of `outputs` is FILE or FORMAT:FILE. `form` is for a lone FILE, or else for standard output."""
 
-    @property
-    def is_for_people(self) -> bool:
-        return self._form == "text" and not self._file
+    def __init__(
+        self,
+        form: str | None,
+        outputs: Sequence[str] | None,
+        formats: Mapping[str, Callable[[Any], str]] = FORMATS,
+    ) -> None:
+        self._formats, self._files = formats, dict[Path, str]()
+        outputs = [output for output in outputs or () if output != "-"]
+        self.printed = form or (None if outputs else "text")
+        for output in outputs:
+            named, colon, name = output.partition(":")
+            if colon and named in formats:
+                self._files[Path(name)] = named
+            elif form and len(outputs) == 1:
+                self._files[Path(output)], self.printed = form, None
+            else:
+                endings = [ending for ending in _SUFFIXES if output.lower().endswith(ending)]
+                self._files[Path(output)] = _SUFFIXES[max(endings, key=len)] if endings else "text"
+        for file, chosen in self._files.items():  # checked now, before a review is paid for
+            if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+                raise UsageError(f"cannot write {file}; name a file in a folder that exists and is writable")
+            if chosen not in formats:
+                raise UsageError(f"this command cannot write {chosen}; choose from {', '.join(formats)}")
 
-    def write(self, report: Report) -> None:
-        if self.is_for_people and sys.stdout.isatty():
+    def own_files(self) -> list[os.stat_result]:
+        """The files that this run writes, a redirected stream included. They are no part of the change."""
+        found = []
+        files: list[Path | int] = [*self._files, 1, 2]
+        for file in files:
+            with suppress(OSError):
+                found.append(os.stat(file))  # noqa: PTH116
+        return found
+
+    def write(self, report: Any, *, log: bool = False) -> None:
+        """With `log`, the text goes to standard output too when nothing else does."""
+        for file, form in self._files.items():
+            file.write_text(self._formats[form](report), encoding="utf-8")
+        printed = self.printed or ("text" if log else None)
+        if printed == "text" and isinstance(report, Report) and sys.stdout.isatty():
             console = Console()
             console.print(styled_text(report, min(console.width, _WIDEST)), soft_wrap=True)
-            return
-        rendered = FORMATS[self._form](report)
-        if self._file:
-            self._file.write_text(rendered, encoding="utf-8")
-        else:
-            sys.stdout.write(rendered)
-        if self._file or (self._form != "text" and report.gaps):
-            for line in (report.summary, *report.gaps[:5]):
-                print(f"rebut: {one_line(line)}", file=sys.stderr)
+        elif printed:
+            sys.stdout.write(self._formats[printed](report))
+        if not printed or (printed != "text" and report.gaps):
+            tell(report.summary, *report.gaps[:5])
 
 
-def _itself_or_folder(file: Path) -> Path:
-    return file if file.exists() else file.parent
+def tell(*lines: str) -> None:
+    for line in lines:
+        print(f"rebut: {one_line(line)}", file=sys.stderr)
+
+
+def tell_github_actions(report: Report, output: Output) -> None:
+    from rebut.render.markdown import markdown
+
+    if output.printed != "github":  # the runner reads commands from both streams
+        print(
+            FORMATS["github"](report),
+            end="",
+            file=sys.stdout if output.printed in (None, "text") else sys.stderr,
+        )
+    if summary := os.environ.get("GITHUB_STEP_SUMMARY"):
+        with Path(summary).open("a", encoding="utf-8") as file:
+            file.write(markdown(report, _MAX_SUMMARY_CHARS))
 
 
 @contextmanager

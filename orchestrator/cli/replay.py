@@ -14,8 +14,7 @@ def register(add_command: flags.AddCommand) -> None:
         help="run a finding's reproduction on the current tree",
         description="Runs a finding's reproduction in the sandbox. Exits 1 while it fails, and 0 once it passes.",
     )
-    parser.add_argument("id", metavar="ID", help="the finding's id")
-    parser.add_argument("--report", type=Path, metavar="FILE", help="take the finding from this JSON report")
+    flags.add_finding(parser)
     flags.add_sandbox(parser)
     parser.set_defaults(run=run)
 

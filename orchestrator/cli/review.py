@@ -22,6 +22,7 @@ def run(arguments: argparse.Namespace) -> int:
     from rebut.cli.output import Output, live_progress
 
     output, options = Output(arguments.format, arguments.output), flags.options_from(arguments)
+    options["own_files"] = output.own_files()
     with live_progress() as options["on_event"]:
         report = review(".", arguments.paths, **options)
     output.write(report)

@@ -35,6 +35,6 @@ def write_example(folder: Path) -> Git:
 
 def review_example(git: Git, settings: Settings, on_event: Notify | None = None) -> Report:
     """With any other model than the recorded one, this records the cassette anew."""
-    request = Request(git, Target(brief=BRIEF), settings, Selection(built_in_lenses(), ["regression"]))
+    request = Request(git, Target(brief=BRIEF), settings, Selection(built_in_lenses(), ["regression"]), {})
     with cassette(FOLDER / "demo.yaml", record=settings.model != RECORDED.model):
         return run_blocking(run_review(request, {"on_event": on_event}))

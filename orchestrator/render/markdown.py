@@ -1,11 +1,13 @@
 """The report as GitHub-flavoured Markdown."""
 
 import re
-from collections.abc import Iterator
+import sys
+from collections.abc import Iterator, Sequence
+from itertools import starmap
 from pathlib import PurePosixPath
 
 from rebut.core.schemas import Finding, Report
-from rebut.render.words import counted, coverage_lines, inert, one_line, output_tail, place, usage_line
+from rebut.render.words import counted, inert, one_line, output_tail, place, sections, usage_line
 
 _CODE_SPAN = re.compile(r"(?<!`)(`[^`\n]+`)(?!`)")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#!]|^[-+=]|(?<=^\d)[.)]")
@@ -14,8 +16,37 @@ _AUTOLINK = re.compile(r"(@|#(?=\d)|:(?=//)|\bwww(?=\.))")
 _OUTPUT_LINES = 30
 
 
-def markdown(report: Report) -> str:
-    return "\n\n".join(_blocks(report)) + "\n"
+def markdown(report: Report, limit: int | None = None) -> str:
+    """Past `limit` characters, whole findings and lists are left out, and it says so."""
+    parts = [
+        f"## rebut: {escape(report.target)}, {counted(len(report.files), 'file')}\n\n**{escape(report.summary)}**"
+    ]
+    body = [*map(finding_section, report.standing), *starmap(list_section, sections(report).items())]
+    room = (limit or sys.maxsize) - len(parts[0]) - 500
+    for part in body:
+        if len(part) + 2 <= room:
+            parts.append(part)
+            room -= len(part) + 2
+    if left_out := len(body) + 1 - len(parts):
+        parts.append(f"{counted(left_out, 'part')} did not fit here; the full report has them.")
+    return "\n\n".join([*parts, escape(usage_line(report.usage))]) + "\n"
+
+
+def finding_section(finding: Finding) -> str:
+    where = f"At {escape(place(finding))} · {escape(', '.join(finding.lenses))} · `{finding.id}`"
+    diff = [fenced("\n".join(row.mark + row.text for row in finding.diff), "diff")] if finding.diff else []
+    return "\n\n".join([f"### {_heading(finding)}", where, *diff, *_details(finding)])
+
+
+def list_section(title: str, items: Sequence[str]) -> str:
+    return "\n".join([f"### {title}\n", *(f"- {escape(item)}" for item in items)])
+
+
+def comment(finding: Finding) -> str:
+    """For a pull request, where the comment stands at its lines."""
+    text = finding.suggestion.text if finding.suggestion else None
+    offered = [fenced(text, "suggestion")] if text is not None and inert(text) == text else []
+    return "\n\n".join([f"**{_heading(finding)}**", *offered, *_details(finding)])
 
 
 def escape(text: str) -> str:
@@ -29,13 +60,16 @@ def escape(text: str) -> str:
 
 def fenced(text: str, language: str = "") -> str:
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return f"{fence}{language}\n{inert(text).rstrip()}\n{fence}"
+    return "\n".join(filter(None, [fence + language, inert(text).rstrip(), fence]))
 
 
-def finding_blocks(finding: Finding) -> Iterator[str]:
-    """All of a finding but its title and its place."""
+def _heading(finding: Finding) -> str:
+    return f"{finding.severity.capitalize()}, {finding.state}: {escape(finding.title)}"
+
+
+def _details(finding: Finding) -> Iterator[str]:
     yield f"**Scenario.** {escape(finding.scenario)}"
-    for title in dict.fromkeys(account.title for account in finding.merged if account.title != finding.title):
+    for title in finding.other_titles:
         yield f"**Also.** {escape(title)}"
     if finding.fix:
         yield f"**Fix.** {escape(finding.fix)}"
@@ -48,30 +82,6 @@ def finding_blocks(finding: Finding) -> Iterator[str]:
         if finding.patch:
             yield f"It passes with this patch:\n\n{fenced(finding.patch, 'diff')}"
         yield "</details>"
-
-
-def _blocks(report: Report) -> Iterator[str]:
-    yield f"## rebut: {escape(report.target)}, {counted(len(report.files), 'file')}"
-    yield f"**{escape(report.summary)}**"
-    for finding in report.findings:
-        if finding.state in ("confirmed", "escalated"):
-            yield f"### {finding.severity.capitalize()}, {finding.state}: {escape(finding.title)}"
-            yield f"At {escape(place(finding))} · {escape(', '.join(finding.lenses))} · `{finding.id}`"
-            if finding.excerpt:
-                yield fenced("\n".join(finding.excerpt.values()), _language(finding.file))
-            yield from finding_blocks(finding)
-    for state in ("unverified", "dropped", "refuted"):
-        listed = [finding for finding in report.findings if finding.state == state]
-        yield from _section(state.capitalize(), [f"{f.title} ({place(f)}): {f.reason}" for f in listed])
-    yield from _section("Gaps", report.gaps)
-    yield from _section("Coverage", coverage_lines(report) if report.files else [])
-    yield escape(usage_line(report.usage))
-
-
-def _section(title: str, items: list[str]) -> Iterator[str]:
-    if items:
-        yield f"### {title}"
-        yield "\n".join(f"- {escape(item)}" for item in items)
 
 
 def _language(path: str) -> str:

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from rich.text import Text
 
 from rebut.core.schemas import Finding, Report
-from rebut.render.words import counted, coverage_lines, inert, one_line, output_tail, place, usage_line
+from rebut.render.words import counted, inert, one_line, output_tail, place, sections, usage_line
 
 COLOURS = {
     **dict.fromkeys(("critical", "major", "confirmed", "defects"), "red"),
@@ -29,32 +29,29 @@ def styled_text(report: Report, width: int | None) -> Text:
 
 def _lines(report: Report, width: int | None) -> Iterator[Text]:
     yield Text(f"rebut: {one_line(report.target)}, {counted(len(report.files), 'file')}", "dim")
-    for finding in report.findings:
-        if finding.state in ("confirmed", "escalated"):
-            yield Text()
-            yield from _finding(finding, width)
-    for state in ("unverified", "dropped", "refuted"):
-        listed = [finding for finding in report.findings if finding.state == state]
-        yield from _section(
-            state.capitalize(), [f"{f.title} ({place(f)}): {f.reason}" for f in listed], width
-        )
-    yield from _section("Gaps", report.gaps, width)
-    yield from _section("Coverage", coverage_lines(report) if report.files else [], width)
+    for finding in report.standing:
+        yield Text()
+        yield from finding_lines(finding, width)
+    for title, items in sections(report).items():
+        yield from section_lines(title, items, width)
     yield Text()
     yield Text(report.summary, f"bold {COLOURS[report.outcome]}")
     yield Text(usage_line(report.usage), "dim")
 
 
-def _finding(finding: Finding, width: int | None) -> Iterator[Text]:
+def finding_lines(finding: Finding, width: int | None) -> Iterator[Text]:
     badge = finding.severity.upper() + (" · ESCALATED" if finding.state == "escalated" else "")
     yield Text.assemble((badge, f"bold {COLOURS[finding.severity]}"), " ", (one_line(finding.title), "bold"))
     about = one_line(f"{', '.join(finding.lenses)} · {finding.id}")
     yield Text.assemble("  ", (one_line(place(finding)), "cyan"), (f" · {about}", "dim"))
-    for number, code in finding.excerpt.items():
-        cited = finding.line <= number <= finding.end_line
-        yield Text(f"  {'>' if cited else ' '} {number:>5} │ {inert(code)}".rstrip(), "" if cited else "dim")
+    for row in finding.diff:
+        style = {"+": "green", "-": "red"}.get(row.mark, "") + (" bold" if row.cited else " dim")
+        yield Text(
+            f"  {'>' if row.cited else ' '} {row.number:>5} {row.mark} {inert(row.text)}".rstrip(),
+            style.strip(),
+        )
     yield from _field("Scenario", finding.scenario, width)
-    for title in dict.fromkeys(account.title for account in finding.merged if account.title != finding.title):
+    for title in finding.other_titles:
         yield from _field("Also", title, width)
     yield from _field("Fix", finding.fix, width)
     yield from _field("Evidence", f"{finding.evidence}: {finding.reason}", width)
@@ -74,14 +71,13 @@ def _field(label: str, text: str, width: int | None) -> Iterator[Text]:
         for line in _wrapped(paragraph, width, _LABEL_WIDTH)
     ]
     for number, line in enumerate(lines if text.strip() else []):
-        guard = "│ " if number and line.lstrip().startswith(("::", "##")) else ""
+        guard = "│ " if number and line.lstrip().startswith("::") else ""
         yield Text.assemble((f"  {'' if number else label}".ljust(_LABEL_WIDTH), "bold"), guard + line)
 
 
-def _section(title: str, items: list[str], width: int | None) -> Iterator[Text]:
-    if items:
-        yield Text()
-        yield Text(title, "bold")
+def section_lines(title: str, items: list[str], width: int | None) -> Iterator[Text]:
+    yield Text()
+    yield Text(title, "bold")
     for item in items:
         yield Text("  - " + "\n    ".join(_wrapped(one_line(item), width, 4)))
 

@@ -7,12 +7,19 @@ from rebut.core.schemas import Finding, Report, Usage
 
 # Control characters, and those that reorder text.
 _UNSAFE = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f\u2028-\u202e\u2066-\u2069\ud800-\udfff]")
+_LOG_COMMAND = re.compile(r"##(?=(vso|teamcity)?\[)")  # obeyed anywhere in a line
 _MOST_NAMED = 8
 
 
 def inert(text: str) -> str:
-    """Text that a terminal will show, and not obey."""
-    return _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    """Text that a terminal or a CI log will show, and not obey."""
+    shown = _UNSAFE.sub(lambda match: ascii(match[0])[1:-1], text.replace("\r\n", "\n"))
+    return _LOG_COMMAND.sub("## ", shown)
+
+
+def as_json(text: str) -> str:
+    """The same JSON, spelled so that a CI log finds no command in it."""
+    return _LOG_COMMAND.sub(r"#\\u0023", text) + "\n"
 
 
 def one_line(text: str) -> str:
@@ -29,6 +36,19 @@ def counted(number: int, noun: str) -> str:
 
 def output_tail(finding: Finding, lines: int) -> str:
     return "\n".join(line[:300] for line in finding.output.strip().split("\n")[-lines:])
+
+
+def sections(report: Report) -> dict[str, list[str]]:
+    """The lists that follow the standing findings, by title."""
+    listed = {
+        state.capitalize(): [
+            f"{f.title} ({place(f)}): {f.reason}" for f in report.findings if f.state == state
+        ]
+        for state in ("unverified", "dropped", "refuted")
+    }
+    listed |= {"Dismissed": list(map(str, report.dismissed)), "Notes": report.notes, "Gaps": report.gaps}
+    listed["Coverage"] = coverage_lines(report) if report.files else []
+    return {title: items for title, items in listed.items() if items}
 
 
 def coverage_lines(report: Report) -> list[str]:

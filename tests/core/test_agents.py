@@ -56,6 +56,18 @@ def test_reasoning_goes_back_unchanged(changed, model):
     assert not {"temperature", "tool_choice"} & model.requests[1].body.keys()
 
 
+def test_half_an_emoji_and_a_blank_reproduction_lose_no_answer(changed, model):
+    model.finder = Call("report_findings", {"findings": [BOUNDARY]}, extra={"content": "cut \ud83d"})
+    model.refuter = confirmed(BOUNDARY, reproduction={"command": "", "files": []})
+    assert rebut.review(changed.root, **ONE).outcome == "defects"
+
+
+@pytest.mark.parametrize("given", [{"base_url": "http://localhost:abc/v1"}, {"api_key": "\u201csk-pasted"}])
+def test_a_mistyped_endpoint_or_key_is_bad_input(changed, model, given):
+    with pytest.raises(rebut.UsageError, match=next(iter(given))):
+        rebut.review(changed.root, **given)
+
+
 def test_an_agent_that_never_stops_looking_fails(changed, model):
     model.finder = Call("list", {})
     report = rebut.review(changed.root, **ONE)
@@ -98,6 +110,7 @@ def test_an_invalid_answer_is_sent_back_and_then_fails_the_lens(changed, model, 
     [
         error(500, "oops"),
         error(408, "slow"),
+        error(500, "upstream took too long"),
         HANG_UP,
         Status(200, "<html>"),
         Status(200, {"choices": []}),

@@ -73,6 +73,20 @@ def test_a_diff_whether_applied_or_not(changed, model, tmp_path, applied, saved)
     assert "3 -     if total >= 50:\n    3 +     if total > 50:" in model.requests[0].text
 
 
+@pytest.mark.parametrize("flag", ["--no-prefix", "--relative", "--stat"])
+def test_a_diff_in_gits_other_layouts_and_with_a_binary(repo, model, flag):
+    repo.commit({"lib/a.py": BEFORE, "lib/a.png": b"\0a"}).write({"lib/a.py": AFTER, "lib/a.png": b"\0b"})
+    diff = repo.git("-C", "lib", "diff", "-U1", flag).encode()
+    assert [(f.file[-5:], f.reason) for f in rebut.review(repo.root / "lib", diff=diff).files] == [
+        ("/a.py", ""),
+        ("a.png", "binary"),
+    ]
+
+
+def test_a_brief_that_mentions_a_file_or_commit_does_not_replace_the_branch(busy, model):
+    assert len(files(busy.commit().root, brief="As start.py and the last commit have it")) == 3
+
+
 def test_a_shallow_clone_is_refused_with_the_cure(busy, model, tmp_path):
     busy.git(
         "clone", "-q", "--depth=1", "--no-single-branch", f"file://{busy.root}", str(tmp_path / "shallow")

@@ -61,6 +61,19 @@ def test_the_scenario_that_held_is_the_one_reported(changed, model):
     assert (finding.title, finding.scenario, finding.lens) == ("security", "Told by security", "security")
 
 
+def test_the_same_words_about_two_places_are_two_findings(repo, model):
+    model.finder = found(claim("x / n", "a.py", 2), claim("x / n", "b/a.py", 4))
+    repo.commit().write({"a.py": "def f(x, n):\n    return x / n\ndef g(x, n):\n    return x / n\n"})
+    assert [(f.file, f.line) for f in rebut.review(repo.root).findings] == [("a.py", 2), ("a.py", 4)]
+
+
+def test_one_lenss_quotes_that_only_touch_are_two_findings(changed, model):
+    model.finder = found(
+        claim("total > 50: return 0", "shop.py", 3), claim("return 0 return 5", "shop.py", 4)
+    )
+    assert [finding.line for finding in rebut.review(changed.root).findings] == [3, 4]
+
+
 def test_the_least_severe_are_dropped_past_the_budget(repo, model):
     model.finder = found(*many_claims(repo, 15, lambda n: "minor" if n < 3 else "major"))
     report = rebut.review(repo.root)

@@ -1,0 +1,51 @@
+"""The baseline: findings that a person has dismissed, in a file that is committed."""
+
+import json
+import tomllib
+from pathlib import Path
+
+from pydantic import BaseModel, ValidationError
+
+from rebut.core.errors import UsageError
+from rebut.core.paths import BASELINE
+from rebut.core.schemas import Dismissal
+
+VERSION = 1
+
+
+class _Baseline(BaseModel, extra="forbid"):
+    version: int = VERSION
+    dismissed: list[Dismissal] = []
+
+
+def read_baseline(data: bytes | None) -> dict[str, Dismissal]:
+    try:
+        table = tomllib.loads((data or b"").decode("utf-8-sig"))
+        if isinstance(version := table.get("version"), int) and version > VERSION:
+            raise UsageError(f"{BASELINE} is in format {version}, from a newer rebut; upgrade rebut")
+        return {entry.id: entry for entry in _Baseline.model_validate(table).dismissed}
+    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
+        raise UsageError(f"{BASELINE} is not valid TOML in UTF-8 ({error}); correct the file") from None
+    except ValidationError as error:
+        problem = error.errors()[0]
+        where = ".".join(map(str, problem["loc"]))
+        raise UsageError(f"{where} in {BASELINE}: {problem['msg']}; correct the file") from None
+
+
+def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
+    """Appends, so that comments stay and branches merge. False when the finding was dismissed already."""
+    file = root / BASELINE
+    if file.resolve() != file:
+        raise UsageError(f"{BASELINE} is behind a symbolic link; make it a plain file")
+    before = file.read_bytes() if file.exists() else b""
+    if dismissal.id in read_baseline(before):
+        return False
+    # A JSON string is a TOML string too, but for DEL.
+    fields = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in dismissal]
+    entry = "\n".join([f"version = {VERSION}\n" * (not before), "[[dismissed]]", *fields, ""])
+    entry = entry.replace("\x7f", r"\u007f").replace("\n", "\r\n" if b"\r\n" in before else "\n")
+    read_baseline(before + entry.encode())
+    file.parent.mkdir(exist_ok=True)
+    with file.open("ab") as appending:
+        appending.write(entry.encode())
+    return True

@@ -1,0 +1,61 @@
+"""A review for CI: of a release or a pull request, on terms that the change cannot soften."""
+
+import asyncio
+import os
+from collections.abc import Sequence
+from pathlib import Path
+from typing import Unpack
+
+from rebut.api import run_blocking, run_review
+from rebut.audit.span import find_span
+from rebut.core.baseline import read_baseline
+from rebut.core.errors import UsageError
+from rebut.core.git import Git
+from rebut.core.paths import BASELINE
+from rebut.core.schemas import Report
+from rebut.options import Options, Request, StrPath, make_request
+from rebut.project import Project
+
+
+def audit(
+    repo: StrPath = ".",
+    paths: Sequence[StrPath] = (),
+    *,
+    config: StrPath | None = None,
+    **options: Unpack[Options],
+) -> Report:
+    """Settings, lenses and dismissals come from the base revision; `config` names a file of settings instead."""
+    return run_blocking(_audit(repo, paths, config, options))
+
+
+async def _audit(repo: StrPath, paths: Sequence[StrPath], config: StrPath | None, options: Options) -> Report:
+    request, notes = await asyncio.to_thread(_request, repo, paths, config, options)
+    report = await run_review(request, options)
+    if not report.files:
+        raise UsageError(
+            f"nothing to audit: {report.target} holds no change; commit it, or name another --base"
+        )
+    return report.model_copy(update={"notes": [*report.notes, *notes]})
+
+
+def _request(
+    repo: StrPath, paths: Sequence[StrPath], config: StrPath | None, options: Options
+) -> tuple[Request, list[str]]:
+    git = Git.discover(Path(repo).expanduser().resolve())
+    span = find_span(git, options, os.environ)
+    if span.range:
+        options = options | {"base": None, "range": span.range}
+    request = make_request(repo, paths, options, Project(git, span.base), config)
+    if "test_seconds" not in request.settings.model_fields_set:
+        request = request._replace(settings=request.settings.model_copy(update={"test_seconds": None}))
+    try:
+        at_head = read_baseline(Project(git, span.head).read(BASELINE))
+    except UsageError:
+        if span.is_release:
+            raise
+        at_head = {}
+    new = [entry for entry in at_head.values() if entry.id not in request.dismissals]
+    told = "since the last release" if span.is_release else "by this change, which counts once it is merged"
+    notes = [f"{entry.id} ({entry.title}) was dismissed {told}: {entry.reason}" for entry in new]
+    # A release's commits are merged already, so its dismissals have been through review.
+    return request._replace(dismissals=at_head) if span.is_release else request, notes
