@@ -4,27 +4,24 @@ import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from pydantic import SecretStr
 
 from rebut.core.agents import Agents
-from rebut.core.agents.protocol import Transport
+from rebut.core.agents.coding import CodingAgent, not_installed
+from rebut.core.agents.protocol import DEPTH_CAP, ChatModel, Transport
 from rebut.core.budget import Budget
-from rebut.core.errors import GapError
+from rebut.core.errors import GapError, UsageError
 from rebut.core.limiter import Limiter
-from rebut.core.settings import Role, RoleSettings, Settings
+from rebut.core.settings import Role, RoleSettings, Settings, coding_agent
 from rebut.core.store import Store
-
-if TYPE_CHECKING:
-    from langchain_core.language_models import BaseChatModel
 
 
 class Models:
     """Roles on the same model and endpoint share one `Agents`. All share the limiter and the budget."""
 
     def __init__(
-        self, settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: "BaseChatModel | None"
+        self, settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: ChatModel | None
     ) -> None:
         self._settings, self._budget, self._limiter, self._chat = settings, budget, limiter, chat
         self._answers = Store(root, "answers", enabled=not settings.no_cache)
@@ -37,7 +34,9 @@ class Models:
 
     def missing(self, role: Role) -> str:
         """What to set to get a model for `role`; empty when there is one, or none was wanted."""
-        return "" if self._on_chat_model(role) else missing_model(self._settings, role)
+        if self._on_chat_model(role):
+            return _endpoint_without_model(self._settings, role)
+        return missing_model(self._settings, role)
 
     def agents(self, role: Role) -> Agents:
         """Raises GapError when the role has no model."""
@@ -58,17 +57,26 @@ class Models:
         return self._chat is not None and not self._settings.roles.get(role, RoleSettings()).model
 
     def _transport(self, role: Role, own: Settings) -> Transport:
-        """Each loads a library that the others do not need."""
-        from rebut.core.agents.endpoint import Endpoint
+        if self._chat is not None and self._on_chat_model(role):
+            from rebut.core.agents.chat_model import LangChainModel
+
+            return LangChainModel(self._chat, str(own.model), own.call_seconds)
+        if coding_agent(own.model):
+            return CodingAgent(str(own.model), own.call_seconds)
+        from rebut.core.agents.endpoint import Endpoint  # loads openai, which takes most of a second
 
         return Endpoint(str(own.model), own)
 
 
 @asynccontextmanager
 async def open_models(
-    settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: "BaseChatModel | None" = None
+    settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: ChatModel | None = None
 ) -> AsyncIterator[Models]:
     """`chat` serves every role that names no model of its own."""
+    if os.environ.get(DEPTH_CAP):
+        raise UsageError(
+            f"{DEPTH_CAP} is set: an agent that works for rebut cannot start it again; answer directly"
+        )
     models = Models(settings, root, budget, limiter, chat)
     try:
         yield models
@@ -95,12 +103,22 @@ def missing_model(settings: Settings, role: Role) -> str:
     if own.model is None:
         return (
             "no model is configured; set REBUT_MODEL (or --model) and OPENAI_API_KEY, with OPENAI_BASE_URL "
-            "for another provider, or pass --model none to run only the probes"
+            "for another provider; or use a coding agent's login, as in --model claude:; "
+            "or pass --model none to run only the probes"
         )
+    if coding_agent(own.model):
+        return _endpoint_without_model(settings, role) or not_installed(own.model)
     if own.model == "none" or own.api_key:
         return ""
     if variable := settings.roles.get(role, RoleSettings()).api_key_env:
         return f"there is no key for {own.model}; set {variable}, which roles.{role}.api_key_env names"
     if not own.base_url:
         return f"there is no key for {own.model}; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
+    return ""
+
+
+def _endpoint_without_model(settings: Settings, role: Role) -> str:
+    """A coding agent or a chat model brings its own endpoint, so the role's would go unused."""
+    if settings.roles.get(role, RoleSettings()).base_url:
+        return f"roles.{role} has a base_url, but no model that is served there; set roles.{role}.model"
     return ""

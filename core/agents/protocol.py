@@ -11,6 +11,10 @@ from pydantic import BaseModel
 from rebut.core.agents.arguments import Arguments, tool_schema
 from rebut.core.errors import GapError
 from rebut.core.prices import Tokens
+from rebut.core.snapshot import Tree
+
+DEPTH_CAP = "REBUT_DEPTH_CAP"
+"""Set for a coding agent that serves as a model, so that nothing it starts can start a review."""
 
 Answer = TypeVar("Answer", bound=Arguments)
 
@@ -19,6 +23,8 @@ Answer = TypeVar("Answer", bound=Arguments)
 class Tool:
     arguments: type[Arguments]
     use: Callable[[Any], Awaitable[str]]
+    tree: Tree | None = None
+    """What a reading tool looks at."""
 
 
 @dataclass(frozen=True)
@@ -33,6 +39,11 @@ class Task(Generic[Answer]):
     tools: Sequence[Tool] = ()
     check: Callable[[Answer], str] = field(default=lambda _: "")
     """Finds fault with a well-formed answer. The fault is sent back once."""
+
+    @property
+    def tree(self) -> Tree | None:
+        """The code that this agent may read. A coding agent runs in a copy of it."""
+        return next((tool.tree for tool in self.tools if tool.tree), None)
 
     @property
     def tool_schemas(self) -> list[dict[str, Any]]:
@@ -71,9 +82,18 @@ class Transport(Protocol):
     identity: str
     """Tells this model and endpoint from others, in the cache."""
 
+    def sees(self, task: Task[Any]) -> str:
+        """Names, for the cache, whatever the model can see beyond the conversation."""
+
     async def send(self, task: Task[Any], turns: Sequence[Turn]) -> Reply: ...
 
     async def close(self) -> None: ...
+
+
+class ChatModel(Protocol):
+    """A LangChain chat model. It is named by its shape, since importing LangChain is slow."""
+
+    def bind_tools(self, tools: Any) -> Any: ...
 
 
 class PassingError(GapError):

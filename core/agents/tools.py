@@ -52,7 +52,7 @@ def reading_tools(snapshot: Snapshot) -> list[Tool]:
             except UnreadableError as error:
                 raise ValueError(f"{given.path}: {error}") from None
 
-        return Tool(arguments, use)
+        return Tool(arguments, use, snapshot.head)
 
     return [tool(Read, _read), tool(Grep, _grep), tool(List, _list)]
 

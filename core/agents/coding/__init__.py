@@ -1,0 +1,143 @@
+"""The transport for a coding agent's command line. Each round trip is one headless, read-only run."""
+
+import asyncio
+import os
+import re
+import shutil
+import signal
+import subprocess
+import tempfile
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+from pathlib import Path
+from typing import Any
+
+from rebut.core.agents.coding import exchange
+from rebut.core.agents.coding.copies import Copies
+from rebut.core.agents.coding.dialects import DIALECTS, Job, Launch, Said, own_settings
+from rebut.core.agents.protocol import DEPTH_CAP, FatalError, PassingError, Reply, Task, TooLongError, Turn
+from rebut.core.errors import GapError
+from rebut.core.settings import coding_agent
+from rebut.core.store import digest
+
+MAX_PROMPT_BYTES = 4_000_000
+MAX_OUTPUT_BYTES = 16_000_000
+# They would point the agent at the user's checkout, or tell it that it runs inside the caller's conversation.
+_NOT_INHERITED = re.compile(r"GIT_.*|REBUT_API_KEY|OLDPWD|CLAUDECODE|CLAUDE_PROJECT_DIR|GEMINI_CLI_IDE_.*")
+_LOGGED_OUT = re.compile(
+    r"\b40[13]\b|not logged in|/login|log ?in again|unauthori[sz]ed|authenticat|auth method|api.?key|credential",
+    re.I,
+)
+_SPENT = re.compile(r"usage.limit|hit your .{0,20}limit|quota|credit balance|insufficient.balance", re.I)
+_TOO_LONG = re.compile(r"context.(length|window)|too long|maximum (length|number of tokens)", re.I)
+_NO_SUCH_MODEL = re.compile(r"selected model|model.{0,80}(not found|not exist|not supported)", re.I)
+_OUTDATED = re.compile(r"(unknown|unexpected|unrecognized) (option|argument)", re.I)
+
+
+def not_installed(model: str) -> str:
+    """The cure when the agent that `model` names is not on PATH, or else nothing."""
+    name = model.partition(":")[0]
+    if shutil.which(name, path=_search_path()):
+        return ""
+    return f"{name} is not on PATH; install it (npm install -g {DIALECTS[name].package}) and log in"
+
+
+class CodingAgent:
+    def __init__(self, model: str, seconds: float) -> None:
+        named = coding_agent(model)
+        assert named
+        self.model, self._seconds = model, seconds
+        self._name, self._wanted = named
+        self._dialect = DIALECTS[self._name]
+        self._settings = own_settings(self._dialect)
+        variables = sorted(
+            item for item in os.environ.items() if re.fullmatch(self._dialect.routing, item[0])
+        )
+        self.identity = digest(model, self._settings, variables)
+        self._copies = Copies(self._dialect.own_files)
+
+    async def close(self) -> None:
+        await self._copies.close()
+
+    def sees(self, task: Task[Any]) -> str:
+        return task.tree.id if task.tree else ""
+
+    async def send(self, task: Task[Any], turns: Sequence[Turn]) -> Reply:
+        prompt = exchange.prompt(task, turns, reads_files=self._dialect.reads_files)
+        if len(prompt.encode(errors="replace")) > MAX_PROMPT_BYTES:
+            raise TooLongError(f"the prompt is over {MAX_PROMPT_BYTES:,} bytes; lower shard_tokens")
+        copy = await self._copies.of(task.tree)
+        with tempfile.TemporaryDirectory(dir=copy.parent, ignore_cleanup_errors=True) as name:
+            job = Job(prompt, exchange.schema(task), self._wanted, self._settings, copy, Path(name))
+            status, output, complaint = await self._run(self._dialect.launch(job), job)
+        try:
+            said = self._dialect.read(output, complaint)
+        except (ValueError, LookupError, TypeError, AttributeError):
+            said = Said(error=complaint or output or "it printed nothing")
+        if said.error or status:
+            raise self._fault(said.error or complaint or f"exit status {status}")
+        return exchange.reply(task, said.text).model_copy(update={"tokens": said.tokens, "model": said.model})
+
+    async def _run(self, launch: Launch, job: Job) -> tuple[int, str, str]:
+        """The streams are files, so that a child which outlives the agent cannot hold the run open."""
+        env = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
+        env |= {DEPTH_CAP: "1", "PATH": _search_path(), "PWD": str(job.copy), "NO_COLOR": "1", **launch.env}
+        with (
+            Path(job.file("stdin", launch.stdin)).open("rb") as stdin,
+            (job.folder / "stdout").open("w+", encoding="utf-8", errors="replace") as stdout,
+            (job.folder / "stderr").open("w+", encoding="utf-8", errors="replace") as stderr,
+        ):
+            try:
+                process = subprocess.Popen(
+                    [self._name, *launch.arguments],
+                    cwd=job.copy,
+                    env=env,
+                    stdin=stdin,
+                    stdout=stdout,
+                    stderr=stderr,
+                    start_new_session=True,
+                )
+            except OSError as error:
+                raise FatalError(f"{self._name} cannot be started ({error.strerror}); reinstall it") from None
+            status = await self._wait(process)
+            stdout.seek(0)
+            stderr.seek(0)
+            return status, stdout.read(MAX_OUTPUT_BYTES), stderr.read(MAX_OUTPUT_BYTES)
+
+    async def _wait(self, process: subprocess.Popen[bytes]) -> int:
+        with ThreadPoolExecutor(1) as pool:
+            try:
+                async with asyncio.timeout(self._seconds):
+                    return await asyncio.get_running_loop().run_in_executor(pool, process.wait)
+            except TimeoutError:
+                raise GapError(
+                    f"{self._name} gave no answer in {self._seconds:g} s; raise call_seconds"
+                ) from None
+            finally:
+                with suppress(ProcessLookupError, PermissionError):
+                    os.killpg(process.pid, signal.SIGKILL)
+                process.wait()
+
+    def _fault(self, text: str) -> GapError:
+        text = " ".join(text.split())
+        for name, value in os.environ.items():
+            if len(value) > 7 and re.search("KEY|TOKEN|SECRET", name):
+                text = text.replace(value, "[key]")
+        said = f"{self._name} failed: {text if len(text) < 400 else f'{text[:200]} … {text[-200:]}'}"
+        if _TOO_LONG.search(text):
+            return TooLongError(f"{said}; use a model with a larger context")
+        if _OUTDATED.search(text):
+            return FatalError(f"{said}; update it (npm install -g {self._dialect.package})")
+        if _SPENT.search(text):
+            return FatalError(f"{said}; its allowance is spent, so wait or use another model")
+        if _NO_SUCH_MODEL.search(text):
+            return FatalError(f"{said}; check the model's name ({self.model})")
+        if _LOGGED_OUT.search(text):
+            return FatalError(f"{said}; {self._dialect.login}")
+        return PassingError(said, attempts=2)  # the agent has done its own retrying
+
+
+def _search_path() -> str:
+    """Without relative folders, where the reviewed code could supply its own `claude` or `node`."""
+    return os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())
