@@ -2,32 +2,49 @@
 
 import importlib
 
-TYPE_CHECKING = False  # importing typing would slow every start
-if TYPE_CHECKING:
-    from rebut.api import areview as areview
-    from rebut.api import review as review
-    from rebut.core.errors import UsageError as UsageError
-    from rebut.core.events import Event as Event
-    from rebut.core.limiter import Limiter as Limiter
-    from rebut.core.schemas import Finding as Finding
-    from rebut.core.schemas import Report as Report
-
 __version__ = "0.1.0"
+__all__ = [
+    "Event",
+    "Finding",
+    "Limiter",
+    "Options",
+    "Report",
+    "UsageError",
+    "areview",
+    "review",
+    "review_graph",
+    "review_tool",
+    "stream",
+]
 
 _HOMES = {
     "review": "api",
     "areview": "api",
+    "stream": "streaming",
+    "review_graph": "embed",
+    "review_tool": "embed",
+    "Options": "options",
     "UsageError": "core.errors",
     "Event": "core.events",
     "Limiter": "core.limiter",
     "Finding": "core.schemas",
     "Report": "core.schemas",
 }
-__all__ = [*_HOMES]
 
+TYPE_CHECKING = False  # importing typing would slow every start
+if TYPE_CHECKING:
+    from rebut.api import areview, review
+    from rebut.core.errors import UsageError
+    from rebut.core.events import Event
+    from rebut.core.limiter import Limiter
+    from rebut.core.schemas import Finding, Report
+    from rebut.embed import review_graph, review_tool
+    from rebut.options import Options
+    from rebut.streaming import stream
+else:  # hidden from type checkers, which would otherwise accept any name
 
-def __getattr__(name: str) -> object:
-    """Loads the engine only when it is used."""
-    if name not in _HOMES:
-        raise AttributeError(f"module 'rebut' has no attribute {name!r}")
-    return getattr(importlib.import_module(f"rebut.{_HOMES[name]}"), name)
+    def __getattr__(name: str) -> object:
+        """Loads the engine only when it is used."""
+        if name not in _HOMES:
+            raise AttributeError(f"module 'rebut' has no attribute {name!r}")
+        return getattr(importlib.import_module(f"rebut.{_HOMES[name]}"), name)
