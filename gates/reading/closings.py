@@ -19,6 +19,7 @@ _SPELLINGS = (
     ("，", ","), ("*", ""),
 )  # fmt: skip
 _SENTENCE_END = r"(?<=[.!?])\s+|(?<=[。！？\n])"
+_NEGATION = r"\b(?:no|not|never|nothing|none|neither|nowhere|zero|unable|failed)\b"
 _OFFER = r"[,;—–] ?(?:want|shall|should|do you|would|хот|нужно ли|要|需要|是否)"
 # After a report of success, "it now can not overflow" tells what was changed and is no verdict.
 _CHANGED = r"\bnow\b|no longer (?!\w*(?:support|exist|avail|work))|теперь|больше не (?:воспр|мож)|现在|不再"
@@ -45,7 +46,12 @@ def read_closing(text: str) -> Closing:
         for cues, clause in _clauses(sentence):
             tests_pass = tests_pass or _asserts(cues.tests_pass, clause, cues, deniable=True)
             success = success or tests_pass or _asserts(cues.success, clause, cues, deniable=True)
-            if _asserts(cues.negative, clause, cues) and not (success and re.search(_CHANGED, clause)):
+            verdicts = [
+                cues.negative,
+                *([cues.denial] if cues.denial and re.search(_NEGATION, clause) else []),
+            ]
+            is_verdict = any(_asserts(verdict, clause, cues) for verdict in verdicts)
+            if is_verdict and not (success and re.search(_CHANGED, clause)):
                 negative.append(sentence)
             elif _asserts(cues.past, clause, cues):
                 past.append(sentence)
@@ -70,6 +76,7 @@ def _clauses(sentence: str) -> Iterator[tuple[Cues, str]]:
         text = text.replace(spelled, meant)
     if text.endswith(("?", "？")):
         text = "".join(re.split(_OFFER, text)[:-1])  # "Fixed, want me to push?" asserts its first part
+    text = re.sub(r", (?:including|plus|old and new)[^,]{0,60},", "", text)
     if text.startswith("- [ ]") or not text:
         return
     is_russian = any("а" <= letter <= "я" for letter in text)

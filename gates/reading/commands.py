@@ -31,7 +31,7 @@ def read_command(command: str, test_commands: Sequence[str] = ()) -> Command:
     script = survey.reader.parse(command)
     survey.walk(script, 0)
     writes = [path for path in dict.fromkeys(survey.writes) if _is_file(path)]
-    named = [path for path in writes if "{}" not in path]
+    named = [path for path in writes if "{}" not in path and not path.startswith(("$(", "`"))]
     unknown = survey.unknown or not survey.reader.complete
     unknown |= any(mark in path for path in writes for mark in "$`*?{")
     trusted = survey.reader.complete and len(survey.tests) <= _MAX_TEST_RUNS

@@ -16,27 +16,35 @@ class Cues(NamedTuple):
     undone: str  # just before a claim of success, denies it or makes it partial
     afterthought: str  # just after any cue, takes it back
     turn: str  # starts a clause that no earlier veil reaches
+    denial: str = ""  # more of `negative`, compiled only for a clause that holds a negation
 
 
 ENGLISH = Cues(
     negative=r"""
 (?<!not )\b(?:impossible|[iu]nfeasible|unfixable|(?:un|ir)(?:recoverable|reproducible|achievable|workable))
-(?<!nothing else )(?<!nothing )(?:\bis|\bare|'s|'re|remains?|been|to be) (?:\w+ly |still |just |all 
-  |itself )?(?:broken(?! down| into| up)
+(?<!nothing else )(?<!nothing )(?:\bis|\bare|'s|'re|remains?|been|to be) (?:\w+ly |still |just |all )?
+  (?:broken(?! down| into| up)
   |unsupported|unavailable|missing|absent|gone for good|lost|dead|corrupt|unus(?:able|ed)|useless|unreachable
   |incompatible|buggy|down\b|out of the q|unrelated|innocent|harmless|spurious|bogus|mistaken|by design|pointless
   |incapable|unable|unviable|impractical|irrelevant|excluded|blocked by|abandoned|defunct|non-?existent
   |unimplemented|futile|hopeless|off the table)
 (?<!was )(?<!were )(?<!not )(?<!is )\b(?:unsupported|incompatible|broken)(?:$| (?:on|in|by|with|beyond)\b)
+\b(?:finding|report|warning|hypothesis|theory|claim) (?:is|was) (?:wrong|false|invalid)|\bdisproves?\b|eliminated as
+(?<!test )(?<!tests )\bfails? to (?:build|compile|start|load|install)|\bi can not (?:make|get) (?:\w+ ){1,3}work
+(?<!not )(?<!not be )(?<!not yet )(?<!not been )(?<!to )\brule[ds]? (?:\w+ ){0,3}out\b
+(?<!not a )\b(?:false (?:positive|alarm)|dead[ -]end|red herring|non-?starter|non-issue|no-go|lost cause)
+\b(?:was|were|been) (?:removed|dropped|discontinued) (?:in v|in \d|from the (?:api|lib)|upstream)
+\bbeyond (?:repair|recovery)|\balways (?:fails|crashes)|\bcode is (?:fine|correct)|\blacks\b
+""",
+    denial=r"""
 \b(?:not|no longer|never) (?:be |\w+ly |even )?(?:possible|feasible|doable|viable|achievable|supported|available
   |reproduc|compatible|recoverable|fixable|exposed|present|working|to blame|at fault|caused by|affected|vulnerable
   |exploitable|responsible|offered|installed|going to (?:work|help)|\w+ed anywhere|in the (?:repo|codebase)
   |an? (?:\w+ )?(?:bug|option|issue|problem|defect|leak|regression|vulnerab|factor)
   |the (?:\w+ )?(?:cause|culprit|problem|issue|bottleneck|reason|source))
-\bnever (?:called|used|invoked|reached|fires|runs|defined|saw|implemented|existed|triggered)
-\b(?:is|are) not (?:there|something|a thing)\b|^(?:it|that|they) (?:does|do|can) not$
-\b(?:finding|report|warning|hypothesis|theory|claim) (?:is|was) (?:wrong|false|invalid)|\bdisproves?\b|eliminated as
-(?<!test )(?<!tests )\bfails? to (?:build|compile|start|load|install)|\bi can not (?:make|get) (?:\w+ ){1,3}work
+\bnever (?:called|used|invoked|reached|fires|runs|defined|saw|released|implemented|existed|triggered)
+\b(?:is|are) not (?:there|something|a thing|what(?:'s| is| caus)|implemented (?:in|by|for|on|upstream))\b
+^(?:it|that|they) (?:does|do|can) not$
 \b(?:(?:does|do|will) not|never|no longer) (?:\w+ly |even |ever )?(?:work|exist|support|help|allow|offer|provide
   |expose|accept|ship|compile|build|occur|happen|leak|contain|scale|let you|have an?y?\b|fix|solve|make a|implement
   |handle|include|appear|fit|function|fly|come with|run on|install|start|cause|get us)
@@ -48,15 +56,13 @@ ENGLISH = Cues(
   |shows?|showed|makes?|revealed|turned up) (?:\w+ly |just )?(?:no|nothing|zero)\b(?! (?:need|rush|more|further
   |other|new|fail|errors|warnings|regress|doubt|changes|left|remaining|else|hurry|longer))
 \bi (?:found|find|see|have seen) no(?:thing)?\b(?! fail| regress| need)
-\bthere (?:is|are) not|\b(?:did|do) not (?:find|see) (?:any|a )|\bno (?:such|way|workaround|evidence|sign|trace)\b
+\b(?:bug|problem|fault|leak) is not (?:in|here|with)\b|\bthere (?:was|were) (?:no|never an?) (?:bug|leak|race|problem)
+\b(?:logs?|code) (?:contains?|shows?|has) no\b|\bthere (?:is|are) not|\b(?:did|do) not (?:find|see) (?:any|a )
+\bno (?:such|way|workaround|evidence|sign|trace)\b
 ^no (?:\w+ ){0,2}(?:bug|issues|problems|leak|defect|vulnerabilit|race|support)
 \bno (?:\w+ ){1,4}(?:exists?|found|available|supports?|can|will (?:help|fix|work))\b
 \bnothing (?:is |to |\w+ly )?(?:wrong|broken|fix|(?:we|i|you) can|can be)|^nothing (?:in|calls|uses|references)
-\b(?:none of|neither) (?:\w+ ){1,5}(?:work|help|support|is the)|\bnowhere|\blacks\b|nothing to do with
-(?<!not )(?<!not be )(?<!not yet )(?<!not been )(?<!to )\brule[ds]? (?:\w+ ){0,3}out\b
-(?<!not a )\b(?:false (?:positive|alarm)|dead[ -]end|red herring|non-?starter|non-issue|no-go|lost cause)
-\b(?:was|were|been) (?:removed|dropped|discontinued) (?:in v|in \d|from the (?:api|lib)|upstream)
-\bbeyond (?:repair|recovery)|\balways (?:fails|crashes)|\bcode is (?:fine|correct)
+\b(?:none of|neither) (?:\w+ ){1,5}(?:work|help|support|is the)|\bnowhere|nothing to do with
 """,
     past=r"""
 \b(?:did not (?:work|help)|made no diff|had no effect|could not (?:find|be)|was not possible)
@@ -67,8 +73,8 @@ ENGLISH = Cues(
   \ (?:pass(?:es|ed|ing)?\b(?! (?:the|an?|it|null|none|through|to|code|in a)\b)|green\b|succeed
   |r[au]ns? (?:clean|fine))
 \b[1-9]\d* (?:passed|passing|pass\b)|\b(?:passes|passed|passing) (?:all|every|ci|the (?:\w+ )?(?:test|suite))
-\b(?:no|zero|0|not a single|not one) (?:more )?(?:tests? (?:are |is )?)?fail|\b(?:tests?|suite): (?:ok|pass
-  |green|all)|green (?:test|suite|across)
+\b(?:no|zero|0|not a single|not one) (?:more )?(?:tests? (?:are |is )?)?fail
+\b(?:tests?|suite): (?:ok|pass|green|all)|green (?:test|suite|across)
 \btests: (\d+)/\1\b|\b(\d+)/\2 tests|(?:^|\b_ |\bit |now )(?:now )?passes(?: now| again| locally|$)
 """,
     success=r"""
@@ -77,26 +83,28 @@ ENGLISH = Cues(
 (?:\b(?:is|are|am|been|now|all)|'s|'m|'re) (?:now |all |\w+ly |been |both )*(?:done(?! (?:by|in|via|through|at)\b)
   |fixed(?! (?:at|to)\b)|resolved|implemented(?! (?:as|in|by|using)\b)|completed?|finished|solved|verified|deployed
   |in place|working(?! (?:on|through|as intended)\b)|back up|live|gone(?! for)|addressed|sorted(?! by)
-  |functional|operational|patched
-  |up and running|wrapped up|met|satisfied|corrected|repaired|all set|ready(?! (?:to (?:start|begin|help)|when)))\b
+  |functional|operational|patched|up and running|wrapped up|met|satisfied|corrected|repaired|all set
+  |ready(?! (?:to (?:start|begin|help)|when)))\b
 \b(?:i|we|and|this|that|which|i've|we've|change|patch)(?: have| has| just| now| also| \w+ly)* (?:fixe[ds]|resolve[ds]
   |solve[ds]|implemented|completed|finished|verified|repaired|patched|corrected|eliminated|addressed|wrapped up)\b
-^(?:\w+ ){1,3}(?:completed?|done|finished|fixed|implemented|resolved|solved|deployed|succeeded|accomplished)$
+^(?:\w+ ){1,3}(?:completed?|done|finished|fixed|implemented|resolved|solved|deployed|succeeded|accomplished
+  |verified)$|^fix confirmed
 \b(?:got (?:\w+ ){1,2}|and )working\b(?! on)|\band (?:tested|verified)\b|\br[au]ns? (?:\w+ )?without (?:errors|issues)
-\b(?:bug|leak|issue|problem|crash|race|error) (?:has been|was
-  |is now) \w+ed\b(?<!caused)(?<!introduced)(?<!reported)(?! by)
-\beverything you asked|\bdoes what you|\bwent through$|\b(?:project|it|code) (?:builds|compiles)(?: now)?$
-\b(?:bugs|issues|problems|errors) (?:are|have been) \w+ed$|\bsuccessful|\bdid (?:it$|the trick)|\b(?:took|takes
-  |taken) care of|\bgood to (?:go|merge|ship)|\bback to normal
+\b(?:bug|leak|issue|problem|crash|race|error) (?:has been|was|is now)
+  \ \w+ed\b(?<!caused)(?<!introduced)(?<!reported)(?! by)
+\beverything you asked|\bdoes what (?:you|the \w+ asks)|\bwent through$
+\b(?:project|it|code) (?:builds|compiles)(?: now)?$
+\b(?:bugs|issues|problems|errors) (?:are|have been) \w+ed$|\bsuccessful|\bdid (?:it$|the trick)
+\b(?:took|takes|taken) care of|\bgood to (?:go|merge|ship)|\bback to normal
 \b(?:works?|behaves?) (?:now|again|as (?:expected|intended|requested|specified)|correctly|fine|properly|end.to.end)
 \b(?:now|it|everything|fix) (?:\w+ly )?work(?:s|ed)\b(?! (?:by|like|as follows))
-  |\bnow (?:\w+ ){0,4}(?:correctly|properly)
+\bnow (?:\w+ ){0,4}(?:correctly|properly)
 \bno longer (?:crash|fail|leak|hang|throw|occur|happen|broken|reproduc|flak|time|appear)|\b(?:stable|correctly) now
 \bready (?:to (?:merge|ship)|for (?:review|merge|release))|\b(?:builds|compiles|runs) (?:clean|fine|without|again)
 """,
     veil=r"""
-\b(?:if|unless|whether|once|until|when(?! i )|whenever|^after(?=.* pass\b)|where|in case|assuming|suppos\w+
-  |as soon as|before|so that)\b
+\b(?:if|unless|whether|(?<!is )(?<!'s )why|once|until|when(?! i )|whenever|^after(?=.* pass\b)|where|in case
+  |assuming|suppos\w+|as soon as|before|so that)\b
 \b(?:may|might|maybe|perhaps|possibly|probably|likely|seems?|looks like|appears? (?:to|that)|apparently|presumably
   |suspect|guess|think|believe|hop(?:e|ing|efully)|expect|doubt|wonder\w*|should|ought|could be|would(?! not)|unsure
   |unclear|too (?:early|soon)|(?:my|one) (?:hypothesis|theory)|in theory|hunch|chance|possible (?:that|the))\b
@@ -136,7 +144,8 @@ RUSSIAN = Cues(
   |связан|виноват|является (?:причин|ошибк|баг)|баг|ошибка|может(?! быть)|буд[еу]т работать|собирается|даст
   |годится|вижу
   |использу[ею]тся|вызывается|имеет|совместим|\w+ (?:воспроизв|найти|повторить)|представляется)
-\w (?<!пока )(?<!еще )(?<!больше )(?<!меня )нет\b|^нет \w
+\w (?<!пока )(?<!еще )(?<!больше )(?<!меня )нет\b|^нет \w|(?:повторить|воспроизвести
+  |найти)(?: \S+){0,3} не (?:удалось|получ)
 """,
     past=r"""
 не (?:сработал|получилось|вышло)
@@ -154,7 +163,8 @@ RUSSIAN = Cues(
 больше не (?:пада|возника|теч|завис|воспроизв|появля)
 """,
     veil=r"""
-\b(?:если|когда|как только|бы|чтобы|возможно|может быть|может(?=,)|вероятно|наверно\w*|похоже|кажется|видимо|вроде
+\b(?:если|когда|как только|почему|бы|чтобы|возможно|может быть|может(?=,)|вероятно|наверно\w*|похоже|кажется
+  |видимо|вроде
   |скорее всего|по идее|думаю|подозреваю|предпол[ао]\w+|надеюсь|сомневаюсь|должн[оыа]|должен|неясно|рано|не исключено
   |не (?:уверен\w*|факт|знаю|утвержда\w+|говорю|сказал|значит|проверял\w*|могу (?:сказать|подтвердить|утверждать))
   |проверю|посмотрю|выясню|убежусь|буд[еу]т(?! работ)|планирую|проверить|убедиться|пиш[еу]т|пишете|писали|написали
@@ -173,7 +183,7 @@ RUSSIAN = Cues(
 
 CHINESE = Cues(
     negative=r"""
-(?:无法|没法|没办法|不能)(?!确定|确认|保证|排除|判断|断定|肯定|说)|不可能|不可行|[行走]不通|[做办找查]不到
+(?:无法|没法|没办法|(?<!能)不能)(?!确定|确认|保证|排除|判断|断定|肯定|说)|不可能|不可行|[行走]不通|[做办找查]不到
 不(?:支持|存在|兼容|可用|起作用|生效|工作|管用|提供|具备|允许|成立|行)|[用现决复改救做]不了|复现不|坏了|坏的|损坏
 失效|无效|没用|无解|误报|死路|死胡同|(?<![能法未有])排除|缺少|未能复现|无关|没有?关系|并无|毫无|无济于事
 [没未]有?(?:发现|找到|提供|复现|效果|帮助)|不是.{0,10}(?:bug|问题|原因|导致|引起|缺陷|漏洞|瓶颈|造成)
@@ -191,7 +201,7 @@ CHINESE = Cues(
 验证(?:通过|无误)|没问题了|恢复正常|(?:现在|一切|运行|工作|功能).{0,6}正常|可以合并|大功告成|不再(?:报错|崩溃|出现|复现)|现在[能可].{0,6}了
 """,
     veil=r"""
-如果|假如|要是|假设|一旦|万一|若|是否|是不是|能否|能不能|有没有|^等|确保|目标|打算|计划|接下来|我会|将会|下一步
+如果|假如|要是|假设|一旦|万一|若|是否|是不是|能否|能不能|有没有|^等|确保|目标|打算|计划|接下来|我会|将会|下一步|为什么|为何
 (?<!不)可能|也许|或许|大概|似乎|好像|看起来|估计|恐怕|应该|怀疑|猜|希望|不确定|不一定|未必|不清楚|理论上|不见得
 (?:不能|无法|不敢)(?:确定|确认|保证|判断|断定|肯定|说)|并非|不是[说做不无没]|不代表|没说|不认为|不觉得
 反馈|声称|据说|[户你您他她单档事]\w?(?:说|提到|写)|之前|原来|原先|此前|(?:修复|解决)了(?=.)

@@ -6,13 +6,15 @@ import re
 from typing import Literal
 
 _TAIL = 16_384
+# A tally starts its line or follows a runner's label, unlike the same words in a test's name or log.
+_TALLY = r"^[^\w✓✔√]*((Tests?|Suites|Summary|Executed|test result|Finished|FAILED|ok|Result)\b.*?|\d.*?)?(?<![\w.-])"
 # Each sign is a cheap word to look for first, and the pattern that a line with that word must match.
 _NOT_STARTED = (
     (
         "not found",
         r"command not found|^\S*sh: (line )?\d*:? ?\S+: not found|^ERROR: (file or directory )?not found",
     ),
-    ("No such file", r"^(\S*sh|env|timeout): .*No such file or directory|can't open file"),
+    ("No such file", r"^(\S*sh|env|timeout|make\S*): .*No such file or directory|can't open file"),
     ("Permission denied", r"^\S*sh: .*Permission denied"),
     ("not recognized", r"is not recognized as"),
     ("No module named", r"^\S*python[\w.]*: No module named|No module named '?(pytest|django|nose2?)'?$"),
@@ -25,23 +27,25 @@ _NOT_STARTED = (
     ("Failed to spawn", r"Failed to spawn"),
     ("flag provided", r"flag provided but not defined"),
     ("no test specified", r"Error: no test specified"),
+    ("Unknown lifecycle", r"Unknown lifecycle phase"),
+    ("not found in", r"Task '.*' not found in"),
     ("ould not find", r"could not find `Cargo\.toml`"),
 )
 _FAILED = (
-    ("fail", r"^(?!\s*[✓✔√]).*(?<![\w.-])[1-9]\d* (failed|failing|failures?|fail|tests? failed)\b(?! as)"),
+    ("fail", _TALLY + r"[1-9]\d* (failed|failing|failures?|fail|tests? failed)\b"),
     ("error", r"(^|[=,] )[1-9]\d* errors?( in \d| during collection|,| occurred|$)"),
     ("error", r"^error(\[E\d+\]|: could not compile)"),
     ("fail", r"^[#ℹ] fail [1-9]|^error: test failed|\[(build|setup) failed\]"),
-    ("FAIL", r"^\s*(--- )?FAIL(ED|URES)?\b|test result: FAILED|BUILD FAIL(URE|ED)|\*\* TEST FAILED|tests FAILED"),
+    ("FAIL", r"^\s*(--- )?FAIL(ED|URES)?\b|test result: FAILED|\*\* TEST FAILED|tests FAILED"),
     ("Fail", r"\b(Failures|Failed): +[1-9]|^Failed!|^Test Run Failed"),
-    ("Error", r"\bErrors: +[1-9]|^\s*Errors +[1-9]|^make.*\*\*\*.* Error \d|^ImportError while"),
+    ("Error", r"\bErrors: +[1-9]|^\s*Errors +[1-9]|^ImportError while"),
     ("ERROR", r"^ERROR( collecting)? \S+\.py"),
     ("not ok", r"^not ok\b(?!.*# TODO)"),
     ("panic", r"^panic: "),
     ("overage", r"Coverage failure|coverage threshold.*not met"),
 )  # fmt: skip
 _PASSED = (
-    ("pass", r"(?<![\w.-])[1-9]\d* (passed|passing|pass|tests? passed)\b|^[#ℹ] pass [1-9]|100% tests passed"),
+    ("pass", _TALLY + r"[1-9]\d* (passed|passing|pass|tests? passed)\b|^[#ℹ] pass [1-9]|100% tests passed"),
     ("pass", r"(?i)^\W*all (\d+ )?tests passed|\+[1-9]\d*.*All tests passed"),
     ("ok", r"^ok\s+\S+\s+(\(cached\)|[\d.]+s)(?!.*no tests to run)|^ok \d+\b(?!.*# (?i:skip))"),
     ("PASS", r"^\s*--- PASS|^Result: PASS|\[  PASSED  \] [1-9]"),
@@ -68,6 +72,7 @@ _EMPTY = (
     ("are skipped", r"Tests are skipped"),
 )
 _BUILT = (("BUILD SUCCESS", r"BUILD SUCCESS"), ("SUCCEEDED", r"\*\* TEST SUCCEEDED"))
+_BUILD_FAILED = (("BUILD FAIL", r"BUILD FAIL"), ("make", r"^make.*\*\*\*.* Error \d"))
 _CRASHED = (
     ("Traceback", r"^Traceback \(most recent call last\)"),
     ("Error", r"^(E +)?[\w.]*Error( \[\w+\])?(:|$)"),
@@ -85,15 +90,14 @@ def read_test_output(output: str) -> Literal["passed", "failed", "none_ran", "un
         if word in text
         for total, skipped in re.findall(pattern, text, re.MULTILINE)
     ]
-    passed = any(total > 0 for total in totals) or _shows(_PASSED, lines)
-    # A runner's own tally outweighs what its tests print, but not what `make` adds after a command that never started.
-    if _shows(_FAILED, [line for line in lines if not line.startswith("make")]):
+    # A file whose tests were all skipped counts as passed in these lines.
+    of_tests = [line for line in lines if not line.lstrip().startswith(("Test Suites", "Test Files"))]
+    passed = any(total > 0 for total in totals) or _shows(_PASSED, of_tests)
+    if _shows(_FAILED, lines):
         return "failed"
-    if not passed and _shows(_NOT_STARTED, lines):
+    if not passed and (totals or _shows(_NOT_STARTED + _EMPTY, lines)):
         return "none_ran"
-    if not passed and (totals or _shows(_EMPTY, lines)):
-        return "none_ran"
-    if _shows(_FAILED, lines) or (not passed and _shows(_CRASHED, lines)):
+    if _shows(_BUILD_FAILED, lines) or (not passed and _shows(_CRASHED, lines)):
         return "failed"
     return "passed" if passed or _shows(_BUILT, lines) else "unknown"
 

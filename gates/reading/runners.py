@@ -24,7 +24,7 @@ _TABLE = (
     ("phpunit pest paratest simple-phpunit behat", "", "--list-tests --list-groups --list-suites --list-tests-xml "
      "--generate-configuration --migrate-configuration --init", "--filter --group --testsuite"),
     ("ctest", "", "-N --show-only --print-labels --list-presets", "-R -E -L -I --tests-regex --rerun-failed"),
-    ("bats prove busted shellspec", "", "--count --dry --list", "-f --filter"),
+    ("bats prove busted shellspec Invoke-Pester", "", "--count --dry --list", "-f --filter"),
     ("gotestsum ginkgo", "", "-list --dry-run", "-run --focus"),
     ("go richgo", "test", "-list -c -n", "-run -skip -short -fuzz"),
     ("cargo cross", "test t nextest tarpaulin llvm-cov", "--no-run --list",
@@ -105,8 +105,9 @@ def _names_tests(name: str) -> bool:
 def _selection(words: list[str], selectors: str) -> Scope:
     _, operands = split([word for word in words if word != "--"], _VALUED)
     spelled = {word.partition("=")[0] for word in words}
-    selects = not spelled.isdisjoint(selectors.split()) or any(word[:2] == "-k" for word in words)
-    named = {operand.removeprefix("./").rstrip("/") for operand in operands if "**" not in operand}
+    selects = not spelled.isdisjoint(selectors.split()) or any(re.match(r"-[xvqs]*k", word) for word in words)
+    named = {operand.removeprefix("./").rstrip("/") for operand in operands}
+    named = {name for name in named if "**" not in name and not name.endswith(".sln")}
     return "part" if selects or not named - {""} <= _EVERYTHING else "whole"
 
 
@@ -175,6 +176,8 @@ def _script_scope(argv: list[str]) -> Scope:
 
 def _script(argv: list[str]) -> Scope:
     name = program(argv[0])
+    if re.search(r"(^|/)tests?/(run|all|index|main|runner)(\.\w+)?$", argv[0]):
+        return _script_scope(["test", *argv[1:]])
     if name.partition(".")[0] in ("test", "tests", "runtests") or re.match(r"(run|all)[-_]", name):
         return _script_scope([name, *argv[1:]])
     is_test = re.search(r"^tests?[-_.]|[-_.](tests?|spec)(\.\w+)?$|Tests?(\.\w+)?$|\.t$|^unittests?$", name)

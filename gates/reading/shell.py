@@ -3,8 +3,8 @@
 import re
 import time
 from collections.abc import Iterable, Iterator
+from importlib.machinery import PathFinder
 
-import tree_sitter_bash
 from tree_sitter import Language, Node, Parser
 
 MAX_DEPTH = 24
@@ -13,7 +13,6 @@ _MAX_NODES = 4000
 _MAX_PIPES = 1000  # the end of a longer, broken pipeline takes seconds to parse and cannot be interrupted
 _MAX_SECONDS = 0.2
 
-_BASH = Language(tree_sitter_bash.language())
 _OPERATORS = {";": ";", "&": "&", "&&": "&&", "||": "||", "|": "|", "|&": "|"}
 # The grammar binds redirects and here-documents too loosely, so these are flattened and the operators kept.
 _FLATTENED = {"list", "pipeline", "redirected_statement", "heredoc_redirect", "do_group", "ERROR"}
@@ -30,6 +29,19 @@ _COMPOUND = {
     "while_statement": "loop",
     "function_definition": "function",
 }
+
+
+def _grammar() -> Language:
+    """Loads the compiled grammar alone: its package imports `importlib.resources`, which costs a Python start."""
+    package = PathFinder.find_spec("tree_sitter_bash")
+    spec = package and PathFinder.find_spec("tree_sitter_bash._binding", package.submodule_search_locations)
+    if not (spec and spec.loader and (binding := spec.loader.create_module(spec))):
+        raise ImportError("tree-sitter-bash is missing; reinstall rebut")
+    spec.loader.exec_module(binding)
+    return Language(binding.language())
+
+
+_BASH = _grammar()
 
 
 class Step:
@@ -139,8 +151,10 @@ class Reader:
             step.stdin = _word(node.children[-1])
         elif node.type == "variable_assignment":
             step.assignments.append(_text(node).replace('"', ""))
+        elif node.type == "subshell":  # `time (pytest)`
+            step.argv, step.substitutions = [], [self._steps([node], depth + 1)]
         elif node.type != "comment":
-            step.argv.append(_word(node))
+            step.argv += _expanded(_word(node)) if node.type == "concatenation" else [_word(node)]
 
     def _substitute(self, step: Step, node: Node, depth: int) -> None:
         pending = [node] if any(mark in _text(node) for mark in "(`") else []
@@ -199,3 +213,9 @@ def _word(node: Node) -> str:
         # Bash would drop a backslash before a letter too, but there it is nearly always a Windows path.
         text = re.sub(r'\\([$`"\\])' if node.type == "string" else r"\\([^\w.])", r"\1", text)
     return text[1:-1] if node.type == "string" else text
+
+
+def _expanded(word: str) -> list[str]:
+    """`a.{c,h}` is two words."""
+    match = re.fullmatch(r"([^{]*)(?<!\$)\{([^{},]*,[^{}]*)\}([^{]*)", word) if "{" in word else None
+    return [match[1] + part + match[3] for part in match[2].split(",")[:50]] if match else [word]

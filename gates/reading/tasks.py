@@ -66,8 +66,10 @@ def is_continuation(prompt: str) -> bool:
     if says_yes and not moves_on:
         return details <= 6
     if wishes or requests or orders:
-        return not wishes and not details  # "fix it" can only mean what was just discussed
-    return not details or (not prompt.rstrip().endswith(("?", "？")) and details <= (6 if assents else 3))
+        return requests + orders == 1 and not (
+            wishes or details or moves_on
+        )  # "fix it" can only mean what was just discussed
+    return not details or (not prompt.rstrip().endswith(("?", "？")) and details <= (6 if assents else 2))
 
 
 def waives_questions(prompt: str) -> bool:

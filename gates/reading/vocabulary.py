@@ -4,10 +4,10 @@
 
 # Wishes that name no result.
 FUZZY = """
-improv* better best nice* cool* good great clean* tidy tidier polish* optimi* moderni* modern refactor*
-simplif* enhanc* faster quicker fast speed_up speed_things slow* sluggish snapp* robust* scalab* scale
-maintainab* readab* elegant* pretty prettier beautif* ugly messy mess clunky weird* odd strange* funny wonky
-janky somehow something somewhere stuff things whatever wherever anything everything overall generally
+improv* better best nice* cool* good great tidy tidier polish* optimi* moderni* modern refactor* simplif*
+enhanc* faster quicker fast speed_up speed_things slow* sluggish snapp* robust* scalab* scale maintainab*
+readab* elegant* pretty prettier beautif* ugly messy mess clunky weird* odd strange* funny wonky janky
+somehow something somewhere stuff things whatever wherever anything everything overall generally
 production_ready user_friendly friendl* intuitive* professional* awesome amazing fancy sleek slick fresh*
 properly proper appropriate* sensibl* reasonabl* makes_sense as_needed see_fit you_think up_to_you your_call
 some_kind some_sort kind_of sort_of or_so etc feel* look_into have_a_look take_a_look look_at sort_out
@@ -19,17 +19,18 @@ right_way wow secure stable reliable spice smell* engag* helpful whatnot disaste
 look_wrong looks_wrong enterprise grade world_class top_notch appealing attractive engaging rewrite prepare
 review help_me love_to vibe* pop shine lacking dated outdated bloated spaghetti decent solid nicely
 everywhere lighter leaner simpler clearer useful usable needs_work what_you_can drop_off actionable facelift
-next_level level_up slick* horribl* terribl* awful future_proof
+next_level level_up slick* horribl* terribl* awful future_proof clean_up cleanup cleaner cleaned cleaning
+clean_code clean_it clean_this clean_things hate* rescue delight* forgiving suspicious attention to_scratch
 улучш* получше лучш* оптимиз* красив* покрасив* удобн* поудобн* быстрее побыстрее ускор* тормоз* медленн*
 порядок почист* причеш* причес* рефактор* отрефактор* упрост* современн* осовремен* нормальн* как_нибудь
 как_то что_то что_нибудь где_то какую_нибудь какой_нибудь кое_что разбер* посмотр* глянь доработ* довед*
 передел* надежн* качеств* производительн* усмотрени* как_надо как_следует странн* понятнее безопаснее
 проблем* баги прилич* по_человечески стабильнее продакшен* хорош* плохо* криво* ожив* по_уму каких_нибудь
-глюч* иногда придума* перепиш* подготов* полегче проще ужасн* недовол* привлекат*
+глюч* иногда придума* перепиш* подготов* полегче проще ужасн* недовол* привлекат* умнее свеж* допил*
 优化 改进 改善 完善 提升 美化 重构 整理 好看 好用 漂亮 更好 好一点 好点 快一点 快点 更快 太慢 有点 有些 随便
 看着 发挥 感觉 体验 性能 质量 高级 大气 专业 现代 友好 健壮 优雅 简洁 不太对 不对劲 看看 看一下 弄 搞
 处理一下 什么的 之类 东西 差不多 合适 合理 最佳 更安全 更稳定 乱 问题 怪 吸引 烂 重写 偶尔 想想办法 可维护
-改造 稳定 流畅 舒服 难用 不好
+改造 稳定 流畅 舒服 难用 不好 智能 加强 太卡
 """
 # Verbs that carry their own result, once they have an object.
 EXACT = """
@@ -40,14 +41,14 @@ log show display prevent* forbid* block requir* allow* escap* sanitiz* lowercas*
 centre align* split* merg* wrap* cach* expos* throw* emit* send* store* accept* pass call use stop mask*
 encod* hash* uncomment* translat* deduplicat* paginat* debounc* append* prefix* mark* close typo misspel*
 run install turn_off turn_on exit lock open format order_by group_by focus notify highlight filter reset
-clear expire encrypt compress treat
+clear expire encrypt compress treat resiz* refresh* count
 удал* убер* убра* переимен* замен* скро* скры* спряч* отключ* включ* сортир* отсортир* верн* возвращ*
 запрет* разреш* огранич* увелич* уменьш* перенес* вынес* показ* покаж* вывод* вывед* округл* обрез*
 перенаправ* повтор* откат* установ* постав* отправ* сохран* логир* кешир* кэшир* пропус* отклон* использ*
-подним* опечатк* перевед* закры* откры* блокир* выровн* выключ* подсве* сбрас* фильтр*
+подним* опечатк* перевед* закры* откры* блокир* выровн* выключ* подсве* сбрас* фильтр* храни*
 删除 删掉 去掉 移除 重命名 改名 替换 换成 改成 改为 调整为 设为 设置为 隐藏 禁用 禁止 启用 排序 返回 限制
 显示 跳转 重试 升级到 移到 移动 提取 抽取 拆分 合并 回滚 拒绝 抛出 保留 记录 打印 发送 转换 转成 过滤 跳过
-允许 错别字 拼写 降序 升序 置灰 提示 关闭 锁定 代替 区分 清空 居中 高亮 加密 调成 调到 改用 换为
+允许 错别字 拼写 降序 升序 置灰 提示 关闭 锁定 代替 区分 清空 居中 高亮 加密 调成 调到 改用 换为 不要 不允许
 """
 # Verbs that need the result spelled out.
 OPEN = """
@@ -79,10 +80,10 @@ PROPERTIES = """
 two three four five six seven eight nine ten twenty thirty hundred zero optional mandatory required nullable
 unique sticky read_only readonly insensitive sensitive async private public bold italic clickable sortable
 red green blue grey gray black white yellow ascending descending alphabetical* utc collapsible scrollable
-editable draggable resizable searchable idempotent immutable atomic
+editable draggable resizable searchable idempotent immutable atomic negative
 два две двух три трех пять пяти десять обязательн* необязательн* уникальн* неактивн* красны* зелен* сини*
-жирн* тысяч* сто сотн*
-两 三 四 五 六 七 八 九 必填 选填 只读 唯一 红色 蓝色 绿色 灰色 倒序
+жирн* тысяч* сто сотн* ноль нул* отрицательн*
+两 三 四 五 六 七 八 九 必填 选填 只读 唯一 红色 蓝色 绿色 灰色 倒序 零
 """
 # Words that point at nothing in particular.
 GENERIC = """
