@@ -3,14 +3,18 @@
 import asyncio
 import tempfile
 from collections import defaultdict
-from collections.abc import AsyncIterator, Callable
+from collections.abc import AsyncIterator, Callable, Mapping
 from contextlib import asynccontextmanager, suppress
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
 from rebut.core import sandbox
-from rebut.core.bench import copying, overlay
-from rebut.core.bench.environment import Environment, find_environment
+from rebut.core.bench import copying
+from rebut.core.bench.environment import Environment
+from rebut.core.bench.equipment import Equipment, find_equipment
+from rebut.core.bench.packages import Packages
+from rebut.core.bench.prebuilt import Build, CargoBuild, GoBuild
 from rebut.core.bench.workspace import Workspace
 from rebut.core.errors import GapError
 from rebut.core.settings import Settings
@@ -27,60 +31,113 @@ class Bench:
     def __init__(self, snapshot: Snapshot, settings: Settings) -> None:
         self.snapshot, self.settings = snapshot, settings
         self._locks: dict[str, asyncio.Lock] = defaultdict(asyncio.Lock)
-        self._environment: Environment | None = None
+        self.packages = Packages(snapshot, rebuilds=bool(settings.setup))
+        self._equipment: Equipment | None = None
+        self._prebuilt: set[Path] = set()
         self._products: list[str] = []
         self._built: dict[str, Path | GapError] = {}
 
-    async def environment(self) -> Environment:
+    async def equipment(self) -> Equipment:
         """Raises GapError when there is no sandbox, or the project's interpreter does not start."""
-        async with self._locks["environment"]:
-            if self._environment is None:
+        async with self._locks["equipment"]:
+            if self._equipment is None:
                 if not self.settings.no_sandbox:
                     await asyncio.to_thread(sandbox.backend)
                 self._products = await asyncio.to_thread(copying.build_products, self.snapshot.root)
-                self._environment = await find_environment(self.snapshot, self.settings)
-            return self._environment
+                self._equipment = await find_equipment(self.snapshot, self.settings, self.packages)
+            return self._equipment
+
+    async def environment(self) -> Environment:
+        return (await self.equipment()).python
 
     async def fingerprint(self) -> str:
         """Changes whenever something other than the tree could change the result of a run."""
-        environment = await self.environment()
-        files = [*environment.files(), *(self.snapshot.root / name for name in self._products)]
+        equipment = await self.equipment()
+        files = [*equipment.files(), *(self.snapshot.root / name for name in self._products)]
         stamps = await asyncio.to_thread(copying.stamps, files)
         return digest(stamps, self.settings.setup, self.settings.no_sandbox)
 
     @asynccontextmanager
     async def workspace(self, tree: Tree) -> AsyncIterator[Workspace]:
         """A fresh copy of `tree` with `setup` done. Raises GapError when nothing can run in it."""
-        environment = await self.environment()
-        built = await self._build(tree, environment, self.settings.setup) if self.settings.setup else None
-        workspace = self._empty(environment)
+        equipment = await self.equipment()
+        builds = await asyncio.to_thread(self._plan_builds, tree, equipment)
+        for language, build in builds.items():
+            await self._prebuild(tree, equipment, language, build)
+        built = (
+            await self._build(tree, equipment, builds, self.settings.setup) if self.settings.setup else None
+        )
+
+        def fill(copy: Path) -> None:
+            copying.duplicate(built, copy) if built else self._check_out(tree, copy)
+
+        async with self._temporary(tree, equipment, builds, fill) as workspace:
+            yield workspace
+
+    @asynccontextmanager
+    async def _temporary(
+        self, tree: Tree, equipment: Equipment, builds: Mapping[str, Build], fill: Callable[[Path], None]
+    ) -> AsyncIterator[Workspace]:
+        workspace = self._empty(tree, equipment)
         try:
-            await _to_the_end(lambda: self._fill(workspace, tree, environment, built))
+            await _to_the_end(lambda: self._fill(workspace, builds, fill))
             yield workspace
         finally:
             await _to_the_end(lambda: copying.remove(workspace.folder))
 
-    def _empty(self, environment: Environment) -> Workspace:
+    def _empty(self, tree: Tree, equipment: Equipment) -> Workspace:
         folder = Path(tempfile.mkdtemp(prefix="w", dir=self.snapshot.scratch))
-        return Workspace(folder, environment, self.settings)
+        return Workspace(folder, tree, equipment, self.settings)
 
-    def _fill(self, workspace: Workspace, tree: Tree, environment: Environment, built: Path | None) -> None:
+    def _check_out(self, tree: Tree, copy: Path) -> None:
+        copying.check_out(tree, self.snapshot.root, copy, self._products)
+
+    def _fill(self, workspace: Workspace, builds: Mapping[str, Build], fill: Callable[[Path], None]) -> None:
         try:
-            if built:
-                copying.duplicate(built, workspace.path)
-            else:
-                copying.check_out(tree, self.snapshot.root, workspace.path, self._products)
-            overlay.create(workspace.tools, environment, tree, workspace.path, self.snapshot.by_path)
+            fill(workspace.path)
+            workspace.equip(self.snapshot.by_path)
+            for language, build in builds.items():
+                build.lay(workspace.builds[language])
+                workspace.prebuilt.append(build.folder / "files")
         except OSError as error:
             raise GapError(f"cannot copy the project ({error}); make room in TMPDIR") from error
 
-    async def _build(self, tree: Tree, environment: Environment, setup: str) -> Path:
+    def _plan_builds(self, tree: Tree, equipment: Equipment) -> dict[str, Build]:
+        builds: dict[str, Build] = {}
+        for language in equipment.toolchains.keys() & {"go", "rust"}:
+            toolchain = equipment.toolchains[language]
+            packages = [
+                package for package in self.packages.of(language) if package in self.packages.affected
+            ]
+            compiler = copying.stamps(toolchain.commands)
+            if language == "go":
+                builds[language] = GoBuild(equipment.keep / f"built-{digest(compiler)[:16]}", packages)
+            else:
+                locks = copying.stamps(self.snapshot.root / n for n in self._products if n.endswith(".lock"))
+                context = (compiler, toolchain.env, self.snapshot.root, locks)
+                builds[language] = CargoBuild.of(tree, packages, equipment.keep, context)
+        return builds
+
+    async def _prebuild(self, tree: Tree, equipment: Equipment, language: str, build: Build) -> None:
+        """Only saves time, so what fails here is left for the tests to report."""
+        async with self._locks[str(build.folder)]:
+            if build.folder not in self._prebuilt and (jobs := build.pending()):
+                fill = partial(build.fill, tree, self.snapshot.root, products=self._products)
+                async with self._temporary(tree, equipment, {language: build}, fill) as workspace:
+                    runs = {job: await workspace.shell(job, seconds=SETUP_SECONDS) for job in jobs}
+                    done = [job for job, run in runs.items() if not run.status]
+                    if not any(run.stopped for run in runs.values()):
+                        with suppress(OSError):
+                            await _to_the_end(lambda: build.keep(workspace.builds[language], done))
+            self._prebuilt.add(build.folder)
+
+    async def _build(self, tree: Tree, equipment: Equipment, builds: Mapping[str, Build], setup: str) -> Path:
         """A copy in which `setup` has run. It lasts as long as the snapshot, and so does a failure."""
         async with self._locks[tree.id]:
             if tree.id not in self._built:
-                workspace = self._empty(environment)
-                await _to_the_end(lambda: self._fill(workspace, tree, environment, None))
-                run = await workspace.shell(setup, seconds=SETUP_SECONDS)
+                workspace = self._empty(tree, equipment)
+                await _to_the_end(lambda: self._fill(workspace, builds, partial(self._check_out, tree)))
+                run = await workspace.shell(f"unset CARGO_TARGET_DIR; {setup}", seconds=SETUP_SECONDS)
                 if run.status or run.stopped or workspace.path.is_symlink():
                     self._built[tree.id] = GapError(
                         f"the setup command {run.ending} ({run.last_words}); correct the `setup` setting, "

@@ -19,7 +19,7 @@ MAX_PRODUCT_BYTES = 1_000_000_000
 # Known by name, because any other ignored file may hold a secret.
 _PRODUCT = re.compile(
     r"\.(so(\.\d+)*|dylib|mo|qm)$|(^|/)(_\w*version\w*\.pyi?|version\.py|VERSION|(parse|lex|yacc)tab\.py)$"
-    r"|\.egg-info/(PKG-INFO|[a-z_]+\.txt)$"
+    r"|\.egg-info/(PKG-INFO|[a-z_]+\.txt)$|(^|/)(Cargo\.lock|go\.work(\.sum)?)$"
 )
 _NEVER_ENTERED = re.compile(r"\..*|node_modules|__pycache__|site-packages|build|dist|target|htmlcov")
 

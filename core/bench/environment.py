@@ -13,7 +13,7 @@ from pathlib import Path, PurePosixPath
 
 from rebut.core.bench.installs import Installs, read_installs
 from rebut.core.bench.interpreter import Interpreter
-from rebut.core.bench.layout import needed_runner, suite_files
+from rebut.core.bench.layout import needed_runner, projects, suite_files
 from rebut.core.errors import GapError
 from rebut.core.git import Git, GitError
 from rebut.core.settings import Settings
@@ -47,6 +47,32 @@ async def find_environment(snapshot: Snapshot, settings: Settings) -> Environmen
         interpreter = await _ambient(snapshot, checkouts, settings)
     installs = await asyncio.to_thread(read_installs, interpreter, checkouts)
     return Environment(interpreter, installs, checkouts)
+
+
+async def package_environments(
+    snapshot: Snapshot, settings: Settings, usual: Environment
+) -> dict[PurePosixPath, Environment]:
+    """The packages' own environments by their folders, unless `usual` is the only one."""
+    checkouts = usual.checkouts
+
+    def look() -> dict[PurePosixPath, Interpreter]:
+        found = {}
+        for project in projects(snapshot.head):
+            for venv in (project / name for name in _FOLDERS):
+                if interpreter := _first([top / venv / "bin/python" for top in checkouts], checkouts):
+                    found[venv] = interpreter
+                    break
+        return found
+
+    own = {} if settings.python else await asyncio.to_thread(look)
+    if all(interpreter.executable == usual.interpreter.executable for interpreter in own.values()):
+        return {}
+    environments = {}
+    for venv, interpreter in own.items():
+        examined = await interpreter.examined(snapshot.scratch, checkouts, settings)
+        installs = await asyncio.to_thread(read_installs, examined, checkouts)
+        environments[venv] = Environment(examined, installs, checkouts)
+    return environments
 
 
 def _checkouts(root: Path) -> tuple[Path, ...]:
@@ -89,11 +115,12 @@ async def _ambient(snapshot: Snapshot, checkouts: Sequence[Path], settings: Sett
     )
     remaining, examined = filter(None, candidates()), []
     while candidate := await asyncio.to_thread(lambda: next(remaining, None)):
-        examined.append(await candidate.examined(snapshot.scratch, checkouts, settings))
-        if runner == "unittest" or examined[-1].has(runner):
-            return examined[-1]
+        with suppress(GapError):  # The project may not be in Python at all.
+            examined.append(await candidate.examined(snapshot.scratch, checkouts, settings))
+            if runner == "unittest" or examined[-1].has(runner):
+                return examined[-1]
     if not examined:
-        raise GapError("no Python interpreter was found; name one in the `python` setting")
+        raise GapError("no Python interpreter starts in the sandbox; name one in the `python` setting")
     return examined[0]
 
 

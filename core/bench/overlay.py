@@ -14,7 +14,7 @@ from rebut.core.bench.layout import import_folders, package_module
 from rebut.core.filekinds import is_test
 from rebut.core.snapshot import Tree
 
-INJECTED = sorted(Path(__file__).parent.parent.glob("*/injected/_rebut_*.py"))
+INJECTED = sorted(Path(__file__).parent.parent.glob("*/injected/_rebut_*.*"))
 _SCRIPT = """#!{python}
 import sys
 from {module} import {name}
@@ -30,7 +30,7 @@ def create(folder: Path, environment: Environment, tree: Tree, copy: Path, chang
     (folder / "pyvenv.cfg").write_text(f"home = {interpreter.home}\ninclude-system-site-packages = false\n")
     (site / "rebut.pth").write_text("import _rebut_boot; _rebut_boot.start()\n")
     for file in INJECTED:
-        shutil.copyfile(file, site / file.name)
+        shutil.copyfile(file, (site if file.suffix == ".py" else folder) / file.name)
     edited = {package_module(tree, path) for path in changed if not is_test(path)}
     layout = {
         "copy": str(copy),

@@ -5,7 +5,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
@@ -14,10 +14,11 @@ from typing import Any
 from rebut.core import sandbox
 from rebut.core.bench import overlay
 from rebut.core.bench.copying import inside
-from rebut.core.bench.environment import Environment
+from rebut.core.bench.equipment import Equipment
 from rebut.core.errors import GapError
 from rebut.core.sandbox.running import PATH
 from rebut.core.settings import Settings
+from rebut.core.snapshot import Tree
 
 MAX_JOURNAL_BYTES = 200_000_000
 _SHELL = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
@@ -47,14 +48,44 @@ class Run:
 
 
 class Workspace:
-    def __init__(self, folder: Path, environment: Environment, settings: Settings) -> None:
-        self.folder = folder
+    def __init__(self, folder: Path, tree: Tree, equipment: Equipment, settings: Settings) -> None:
+        self.folder, self.tree = folder, tree
         self.tools = folder / "env"
         """Read-only in the sandbox, so rebut can go on writing there after the project's code has run."""
         self._writable = folder / "w"
-        self.path = self._writable / (environment.checkouts[0].name or "copy")
-        self._environment, self._settings = environment, settings
+        self.path = self._writable / (equipment.python.checkouts[0].name or "copy")
+        self.builds = {"go": self._writable / ".gocache", "rust": self._writable / ".target"}
+        """Where each compiler writes."""
+        self.prebuilt: list[Path] = []
+        """The folders into which `builds` has links."""
+        self._equipment, self._settings = equipment, settings
+        self._overlays = {folder / f"env{number}": venv for number, venv in enumerate(equipment.venvs)}
         self._turn = asyncio.Lock()
+
+    def equip(self, changed: Iterable[str]) -> None:
+        """Once the copy is filled, and before anything runs in it."""
+        equipment = self._equipment
+        overlay.create(self.tools, equipment.python, self.tree, self.path, changed)
+        for folder, venv in self._overlays.items():
+            overlay.create(folder, equipment.venvs[venv], self.tree, self.path, changed)
+            link = self.path / venv
+            if inside(self.path, str(venv.parent)) == link.parent:
+                with suppress(FileExistsError, FileNotFoundError, NotADirectoryError):
+                    link.symlink_to(os.path.relpath(folder, link.parent))
+        for toolchain in equipment.toolchains.values():
+            for command in filter(Path.exists, toolchain.commands):
+                (self.tools / "bin" / command.name).unlink(missing_ok=True)
+                (self.tools / "bin" / command.name).symlink_to(command)
+        equipment.node_modules.lay(self.path)
+
+    def read(self, path: str, most: int) -> bytes | None:
+        """The start of a regular file in the copy, as the last command left it."""
+        target = inside(self.path, path)
+        with suppress(OSError):
+            if target and target.is_file():
+                with target.open("rb") as file:
+                    return file.read(most)
+        return None
 
     def write(self, path: str, content: str) -> None:
         """Raises ValueError for a path that leaves the copy, or cannot be a file."""
@@ -79,15 +110,18 @@ class Workspace:
     ) -> Run:
         """Runs `command` from the copy's root. `orders` is a literal for the injected code to read.
 
+        Programs in other languages find the journal under $REBUT_JOURNAL.
+
         Raises GapError when Python loaded the project's code from outside the copy.
         """
         async with self._turn:
             # Read back through this descriptor, whatever the command leaves under the file's name.
             descriptor, name = tempfile.mkstemp(prefix="journal-", dir=self._writable)
             with os.fdopen(descriptor, "rb") as file:
-                overlay.plan_run(self.tools, name, trace, orders)
+                for folder in (self.tools, *self._overlays):
+                    overlay.plan_run(folder, name, trace, orders)
                 result = await sandbox.run(
-                    [_SHELL, "-c", command], self._policy(), cwd=self.path, seconds=seconds
+                    [_SHELL, "-c", command], self._policy(name), cwd=self.path, seconds=seconds
                 )
                 journal = await asyncio.to_thread(lambda: list(_events(file.read(MAX_JOURNAL_BYTES))))
         executed: dict[str, set[int]] = {path: set() for path in trace}
@@ -104,25 +138,41 @@ class Workspace:
 
     def clean(self, text: str) -> str:
         """Without granted values, and without the paths that differ from run to run."""
-        text = mask(text, self._settings).replace(f"{self.path}/", "").replace(str(self.path), ".")
+        text = mask(text, self._settings).replace(f"file://{self.path}/", "")
+        text = text.replace(f"{self.path}/", "").replace(str(self.path), ".")
         text = re.sub(rf"{re.escape(str(self._writable))}(/\.\w+)?", "$TMPDIR", text)
         text = text.replace(f"{self.tools}/bin/", "").replace(str(self.tools), "$VIRTUAL_ENV")
-        for site in self._environment.interpreter.sites:
-            text = text.replace(str(site), site.name)
+        sites = [site for known in self._equipment.environments for site in known.interpreter.sites]
+        for installed in (*sites, *self._equipment.node_modules.readable):
+            text = text.replace(str(installed), installed.name)
         return text
 
-    def _policy(self) -> sandbox.Policy:
-        grants, environment = self._settings.grants, self._environment
-        policy = environment.interpreter.policy(self._writable, environment.checkouts, self._settings)
+    def _policy(self, journal: str) -> sandbox.Policy:
+        grants, equipment, modules = self._settings.grants, self._equipment, self._equipment.node_modules
+        readable = [self.tools, *self._overlays, *self.prebuilt, *modules.readable]
+        hidden, env = modules.hidden, dict[str, str]()
+        for environment in equipment.environments:
+            policy = environment.interpreter.policy(self._writable, environment.checkouts, self._settings)
+            readable += [*policy.readable, *environment.installs.dependencies]
+            hidden += policy.hidden
+        for toolchain in equipment.toolchains.values():
+            readable += toolchain.readable
+            hidden += toolchain.hidden
+            env |= toolchain.env
         return replace(
             policy,
-            readable=(*policy.readable, *environment.installs.dependencies, self.tools),
+            readable=tuple(readable),
+            hidden=tuple(hidden),
             env={
                 # One order of sets and dicts on every side, or a test could differ by chance.
                 "PYTHONHASHSEED": "0",
                 "PYTHONUNBUFFERED": "1",
                 **_granted(self._settings),
-                "PATH": f"{self.tools}/bin:{PATH}",
+                **env,
+                "GOCACHE": str(self.builds["go"]),
+                "CARGO_TARGET_DIR": str(self.builds["rust"]),
+                "REBUT_JOURNAL": journal,
+                "PATH": f"{self.tools}/bin:{PATH}:{self.path}/node_modules/.bin",
                 "VIRTUAL_ENV": str(self.tools),
             },
             ports=tuple(grants.ports),

@@ -6,11 +6,12 @@ import shlex
 import sys
 from abc import abstractmethod
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 from pathlib import PurePosixPath
 
 from rebut.core.bench import Bench, Workspace, layout
+from rebut.core.bench.equipment import Equipment
 from rebut.core.bench.installs import module_name
 from rebut.core.filekinds import is_test
 from rebut.core.runners.journal import read_journal
@@ -34,6 +35,8 @@ class PythonRunner(Conventions):
     bench: Bench
     folder: PurePosixPath
     files: Sequence[str]
+    venv: PurePosixPath | None = field(default=None, kw_only=True)
+    """Its own environment, where the packages do not share one."""
 
     @abstractmethod
     def _launch(self, workspace: Workspace, request: Request) -> tuple[str, dict[str, object]]:
@@ -89,7 +92,11 @@ class PythonRunner(Conventions):
         """The command and orders for the whole suite, with the injected `module` to start the runner."""
         command, orders = self._launch(workspace, Request())
         python = self._python([])
-        return f"{python}-m {module} {command.removeprefix(python)}", {**orders, **vars(Request()), "done": []}
+        return f"{python}-m {module} {command.removeprefix(python)}", {
+            **orders,
+            **vars(Request()),
+            "done": [],
+        }
 
     def opening(self, options: Sequence[str]) -> str:
         """A command for people, which runs the tests whose `label`s are put after it."""
@@ -120,6 +127,8 @@ class PythonRunner(Conventions):
 
     def _python(self, arguments: Sequence[str]) -> str:
         enter = f"cd {shlex.quote(f'./{self.folder}')} && " if self.folder.parts else ""
+        if self.venv:
+            enter += f'PATH="$PWD"/{shlex.quote(os.path.relpath(self.venv, self.folder))}/bin:"$PATH" '
         return f"{enter}{self._variables()}python {shlex.join(arguments)}"
 
     def _variables(self) -> str:
@@ -179,18 +188,26 @@ class Unittest(PythonRunner):
         return module_name(parts)
 
 
-def python_runners(bench: Bench, has_pytest: bool) -> list[Runner]:
+def python_runners(bench: Bench, equipment: Equipment) -> list[Runner]:
+    """For the packages that the change can break."""
     tree, runners = bench.snapshot.head, list[Runner]()
     suites = _files_by_project(tree)
-    for folder, files in suites.items():
-        needed = layout.needed_runner(tree, folder, files)
+    spared = [str(p.folder) for p in bench.packages.of("python") if p not in bench.packages.affected]
+    for folder, every in suites.items():
+        files = [file for file in every if bench.packages.is_affected("python", file)]
+        if not files and (every or str(folder) in spared):
+            continue
+        needed, venv = layout.needed_runner(tree, folder, every), equipment.venv_of(folder)
         if needed == "django":
-            runners.append(Unittest(bench, folder, files, layout.django_entry(tree, folder), "django"))
-        elif needed == "pytest" or has_pytest:
+            runners.append(
+                Unittest(bench, folder, files, layout.django_entry(tree, folder), "django", venv=venv)
+            )
+        elif needed == "pytest" or equipment.python_of(folder).interpreter.has("pytest"):
             others = [str(other) for other in suites if folder in other.parents]
-            runners.append(Pytest(bench, folder, files, others))
+            others += sorted(set(every).difference(files))
+            runners.append(Pytest(bench, folder, files, others, venv=venv))
         else:
-            runners.append(Unittest(bench, folder, files, ["-m", "unittest"], "unittest"))
+            runners.append(Unittest(bench, folder, files, ["-m", "unittest"], "unittest", venv=venv))
     return runners
 
 

@@ -2,26 +2,34 @@
 
 import asyncio
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from functools import cache
 from importlib.metadata import version
 
 from rebut.core.bench import Bench
+from rebut.core.bench.equipment import Equipment
 from rebut.core.bench.overlay import INJECTED
+from rebut.core.bench.packages import ROOT
+from rebut.core.runners.adapter import Adapter
+from rebut.core.runners.go import GoTest
+from rebut.core.runners.javascript import script_runners
+from rebut.core.runners.junit import JUnit
 from rebut.core.runners.python import has_python_tests, python_runners
 from rebut.core.runners.results import Case, Request, Results, Runner
+from rebut.core.runners.rust import CargoTest
 from rebut.core.snapshot import Tree
 from rebut.core.store import Store, digest
 
 NO_NETWORK = re.compile(
     r"network is unreachable|name resolution|name or service not known|nodename nor servname"
-    r"|could not translate host|failed to resolve",
+    r"|could not translate host|failed to resolve(?! import| entry|:)|\bENOTFOUND\b|EAI_AGAIN|ENETUNREACH"
+    r"|dial tcp: lookup|failed to lookup address|UnknownHostException",
     re.IGNORECASE,
 )
 _UNREACHABLE = re.compile(
     rf"{NO_NETWORK.pattern}|connection refused|(could|can) ?(not|n't|'t) connect|connection (to .* )?failed"
-    r"|ConnectionError|ConnectError|ServerSelectionTimeout|ImproperlyConfigured",
+    r"|ConnectionError|ConnectError|ServerSelectionTimeout|ImproperlyConfigured|ECONNREFUSED",
     re.IGNORECASE,
 )
 GRANT = "grant the variables, ports or sockets that it needs in your own settings"
@@ -62,7 +70,10 @@ class Suite:
         """What to do, where `case` failed for want of something in its surroundings."""
         if case.outcome != "failed":
             return None
-        if module := self.runner.missing(case):
+        if isinstance(self.runner, Adapter):
+            if cure := self.runner.cure(case):
+                return cure
+        elif module := self.runner.missing(case):
             return f"install {module} in the project's environment, or name another in the `python` setting"
         return GRANT if _UNREACHABLE.search(case.message) else None
 
@@ -71,13 +82,41 @@ class Suite:
 
 
 async def find_suites(bench: Bench) -> list[Suite]:
-    """The head's. Raises GapError when there are some and nothing can run."""
-    if not await asyncio.to_thread(has_python_tests, bench.snapshot.head):
+    """Those that the change can break. Raises GapError when there are some and nothing can run."""
+    if not await asyncio.to_thread(_may_have_tests, bench):
         return []
-    has_pytest = (await bench.environment()).interpreter.has("pytest")
-    shared = digest(await bench.fingerprint(), bench.settings.test_args, _own_version())
-    runners = await asyncio.to_thread(python_runners, bench, has_pytest)
-    return [Suite(bench, runner, digest(shared, runner.name, runner.files)) for runner in runners]
+    settings, equipment = bench.settings, await bench.equipment()
+    given = (settings.test_args, settings.test_command, settings.junit_xml)
+    shared = digest(await bench.fingerprint(), given, _own_version())
+
+    def find() -> list[Suite]:
+        runners = _runners(bench, equipment)
+        return [
+            Suite(bench, runner, digest(shared, runner.name, runner.files, own)) for runner, own in runners
+        ]
+
+    return await asyncio.to_thread(find)
+
+
+def _may_have_tests(bench: Bench) -> bool:
+    others = any(package.language != "python" for package in bench.packages.affected)
+    return others or bool(bench.settings.test_command) or has_python_tests(bench.snapshot.head)
+
+
+def _runners(bench: Bench, equipment: Equipment) -> Iterator[tuple[Runner, object]]:
+    """Each with what, besides its name and files, sets it apart."""
+    settings = bench.settings
+    if settings.test_command and settings.junit_xml:
+        yield JUnit(bench, ROOT, (), settings.test_command, settings.junit_xml), None
+        return
+    yield from ((runner, None) for runner in python_runners(bench, equipment))
+    # The arguments can suit only one tool.
+    given = () if has_python_tests(bench.snapshot.head) else settings.test_args
+    for script in script_runners(bench, given, equipment.node_modules):
+        yield script, (script.folder, script.step, script.is_whole)
+    for language, kind in (("go", GoTest), ("rust", CargoTest)):
+        for package in filter(bench.packages.affected.__contains__, bench.packages.of(language)):
+            yield kind(bench, package.folder, given), package.folder
 
 
 @cache

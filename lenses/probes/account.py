@@ -6,16 +6,19 @@ from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
 from rebut.core.bench import Bench
+from rebut.core.bench.packages import language_of
 from rebut.core.filekinds import is_code, is_test
 from rebut.core.runners import Case, Results, Suite
+from rebut.core.runners.python import PythonRunner
 from rebut.core.runners.suites import GRANT, NO_NETWORK
 from rebut.core.snapshot import Change
 from rebut.lenses.probes.confirming import Confirmation, Regression
 from rebut.lenses.probes.related import Related, text_of
 
-_REQUIREMENTS = re.compile(r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile)$|requirements.*\.(txt|in)$")
+_REQUIREMENTS = re.compile(
+    r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.mod|Cargo\.toml)$|requirements.*\.(txt|in)$"
+)
 _COMPILED = re.compile(r"\.(pyx|pxd|c|cc|cpp|cxx|h|hpp|rs)$")
-_SCRIPT = re.compile(r"\.([cm]?[jt]sx?|vue|svelte)$")
 _MOST_LISTED = 5
 
 
@@ -25,18 +28,33 @@ def listed(names: Iterable[str]) -> str:
     return ", ".join(name[:150] for name in unique[:_MOST_LISTED]) + more
 
 
+def _last_words(case: Case) -> str:
+    printed = " ".join(case.failures[0].output.split())[-300:]
+    return f", having printed: {printed}" if printed else ""
+
+
 def without_runner(bench: Bench, changes: Sequence[Change], suites: Sequence[Suite]) -> tuple[list[str], str]:
     """The changed code that no suite runs, and the gap where tests of it exist."""
 
-    def language(path: str) -> str:
-        return "script" if _SCRIPT.search(path) else PurePosixPath(path).suffix
+    def kind(path: str) -> object:
+        language = language_of(path)
+        return (language and bench.packages.owner(language, path)) or PurePosixPath(path).suffix
 
     code = [change.path for change in changes if is_code(change.path)]
     foreign = [path for path in code if not any(suite.runner.covers(path) for suite in suites)]
-    tested = {language(path) for path in bench.snapshot.head.entries if is_test(path)} - {".py"}
-    if unrun := [path for path in foreign if language(path) in tested]:
-        return foreign, f"rebut has no runner for the tests of {listed(unrun)}; run them yourself"
-    compiled = [path for path in foreign if suites and _COMPILED.search(path)]
+    tested = {
+        kind(path) for path in bench.snapshot.head.entries if is_test(path) and not path.endswith(".py")
+    }
+    if unrun := [path for path in foreign if kind(path) in tested]:
+        return (
+            foreign,
+            f"rebut has no runner for the tests of {listed(unrun)}; set `test_command` and `junit_xml`",
+        )
+    python = any(isinstance(suite.runner, PythonRunner) for suite in suites)
+    stale = (
+        path for path in code if path in foreign or (python and bench.packages.is_affected("python", path))
+    )
+    compiled = [path for path in stale if suites and _COMPILED.search(path)]
     if compiled and not bench.settings.setup:
         return foreign, f"{listed(compiled)} was not rebuilt for the tests; give the command as `setup`"
     return [path for path in foreign if path not in compiled], ""
@@ -50,6 +68,7 @@ class Account:
         self._flaky: list[Case] = []
         self._blocked: list[tuple[Case, str]] = []
         self._has_files = False
+        self._stopped = ""
         self.old: list[Case] = []
         self.elsewhere: list[Case] = []
         """New failures that do not run through the paths under review."""
@@ -78,6 +97,7 @@ class Account:
         for case in confirmation.undecided:
             if case.outcome == "hung":
                 self.unreached += suite.runner.files if case.loading else [case.file]
+                self._stopped = f" ({case.name} was stopped{_last_words(case)})"
         if unsure := [case for case in confirmation.undecided if case.outcome != "hung"]:
             self.gaps.append(
                 f"{listed(case.name for case in unsure)} failed ({unsure[0].message}), and could not be "
@@ -85,7 +105,12 @@ class Account:
             )
         caused = []
         for found in confirmation.regressions:
-            if (cure := suite.cure(found.case)) and self._lacks_something_new(suite, found):
+            if found.case.message.endswith("limit of disk"):
+                case = found.case
+                self.gaps.append(
+                    f"{case.name} was stopped ({case.message}{_last_words(case)}); make it write less"
+                )
+            elif (cure := suite.cure(found.case)) and self._lacks_something_new(suite, found):
                 self.gaps.append(f"the head's tests cannot run ({found.case.message}); {cure}")
             else:
                 caused.append(found)
@@ -111,9 +136,12 @@ class Account:
         passing = {case.file for case in self._cases if case.outcome == "passed"}
         if blocked := [(case, cure) for case, cure in self._blocked if self._concerns(case, passing)]:
             (first, cure), names = blocked[0], listed(case.file or case.name for case, _ in blocked)
-            gaps.append(f"{names} cannot run on either side ({first.message}); {cure}")
+            printed = _last_words(first) if first.outcome == "crashed" else ""
+            gaps.append(f"{names} cannot run on either side ({first.message}{printed}); {cure}")
         if late := [file for file in self.unreached if self._matters([file])]:
-            gaps.append(f"tests in {listed(late)} were not run to their end; raise `test_seconds`")
+            gaps.append(
+                f"tests in {listed(late)} were not run to their end{self._stopped}; raise `test_seconds`"
+            )
         if not gaps and not found:
             gaps += self._all_skipped()
         return gaps

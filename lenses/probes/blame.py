@@ -13,12 +13,14 @@ from typing import Literal
 
 from rebut.core.filekinds import is_code, is_docs, is_test
 from rebut.core.runners import Suite
+from rebut.core.runners.sites import find_test
 from rebut.core.snapshot import Change, Hunk, Snapshot
 from rebut.core.syntax import enclosing
 from rebut.lenses.probes.confirming import EXTRA_SECONDS, Regression, select
 from rebut.lenses.probes.related import text_of, words
 
 _FRAME = re.compile(r'File "([^"]+)", line (\d+)|^([^\s:][^:\n]*):(\d+): ', re.MULTILINE)
+_OTHER_FRAME = re.compile(r"(?<![^\s(])(?:\./)?([^\s:()]+\.(?!py\b)\w+):(\d+)")
 _REMARK = re.compile(r"\s*(#|//|$)")
 _MOST_UNDONE, _MOST_LINES = 8, 12
 
@@ -64,7 +66,7 @@ async def blame(suite: Suite, regressions: Sequence[Regression], seconds: float 
     tried: set[tuple[str, Hunk | None]] = set()
     deadline = time.monotonic() + EXTRA_SECONDS
     open_cases = {
-        number: [b for b in ranked[number] if _can_undo(b) and b.spot.change.path != regression.case.file]
+        number: [b for b in ranked[number] if _can_undo(b) and not _is_own_file(b, regression)]
         for number, regression in enumerate(regressions)
         if len(ranked[number]) > 1 or ranked[number][0].tie < Tie.BESIDE
         if regression.case.outcome != "hung" and regression.after == () and not regression.is_new
@@ -76,7 +78,9 @@ async def blame(suite: Suite, regressions: Sequence[Regression], seconds: float 
         tried.add(_hunk(suspect))
         request = select([regressions[number].case for number in open_cases])
         with suppress(ValueError):  # A file that cannot be written back.
-            results = await suite.run(snapshot.head, request, seconds, edits=_undone(snapshot, suspect.spot))
+            assert suspect.spot.hunk
+            edits = undone(snapshot, suspect.spot.change, suspect.spot.hunk)
+            results = await suite.run(snapshot.head, request, seconds, edits=edits)
             loads = not any(case.bad and case.loading for case in results.cases)
             for number, options in list(open_cases.items()):
                 again = results.find(regressions[number].case)
@@ -96,6 +100,7 @@ def _rank(snapshot: Snapshot, regressions: Sequence[Regression]) -> list[list[Bl
     for regression in regressions:
         output = regression.case.failures[0].output
         frames = [(a or c, int(b or d)) for a, b, c, d in _FRAME.findall(output)]
+        frames += [(file, int(line)) for file, line in reversed(_OTHER_FRAME.findall(output))]
         weighed.append([_weigh(snapshot, spot, regression, frames) for spot in spots])
     shared = Counter(n for options in weighed for n, option in enumerate(options) if option.tie >= Tie.BESIDE)
     return [
@@ -150,6 +155,14 @@ def _looser_tie(snapshot: Snapshot, spot: Spot, regression: Regression, ran: set
     quoted = words(" ".join(re.findall(r"'[\w.]+'", regression.case.message)))
     if quoted & (words(" ".join(removed)) - words(" ".join(added))):
         return Tie.NAMED
+    if not change.path.endswith(".py") and not is_test(change.path):
+        # With no lines traced, what the test names is the best sign of what it ran.
+        home = enclosing(change.path, text, hunk.new.start if spot.side == "base" else spot.lines.start)
+        case, tests = regression.case, text_of(snapshot.head, regression.case.file)
+        lines = find_test(case.file, tests, case.function.removeprefix(case.file))
+        test = "\n".join(tests.split("\n")[lines.start - 1 : lines.stop - 1]) if lines else ""
+        if home and home.name in words(f"{test} {case.message}"):
+            return Tie.NAMED
     return Tie.LOADED if regression.results.executed.get(change.path) else Tie.NONE
 
 
@@ -157,13 +170,18 @@ def _hunk(option: Blame) -> tuple[str, Hunk | None]:
     return option.spot.change.path, option.spot.hunk
 
 
+def _is_own_file(option: Blame, regression: Regression) -> bool:
+    """A Rust file holds source as well as tests."""
+    path = option.spot.change.path
+    return path == regression.case.file and (is_test(path) or path.endswith(".py"))
+
+
 def _can_undo(option: Blame) -> bool:
     return option.spot.hunk is not None and option.spot.change.status != "added" and option.tie > Tie.REMARK
 
 
-def _undone(snapshot: Snapshot, spot: Spot) -> dict[str, str]:
-    assert spot.hunk
-    (old, new), change = spot.hunk, spot.change
+def undone(snapshot: Snapshot, change: Change, hunk: Hunk) -> dict[str, str]:
+    old, new = hunk
     lines = text_of(snapshot.head, change.path).split("\n")
     before = text_of(snapshot.base, change.old_path).split("\n")
     lines[new.start - 1 : new.stop - 1] = before[old.start - 1 : old.stop - 1]

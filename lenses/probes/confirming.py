@@ -81,7 +81,7 @@ class Confirmation:
         snapshot, runner = self.suite.bench.snapshot, self.suite.runner
         traced = replace(request, trace=[c.path for c in snapshot.changes if runner.covers(c.path)])
         passing, trace = list[Case](), Results()
-        for attempt in _attempts(range(rounds), standing):
+        for attempt in attempts(range(rounds), standing):
             head = await self._run(snapshot.head, request if attempt else traced, attempt)
             trace = trace if attempt else head
             for case in list(standing):
@@ -90,7 +90,7 @@ class Confirmation:
                     standing.remove(case)
                     passes = again and again.outcome in ("passed", "skipped")
                     (self.undecided if not passes else self.flaky if attempt else passing).append(case)
-        for attempt in _attempts(range(1, rounds), standing):
+        for attempt in attempts(range(1, rounds), standing):
             standing[:] = self._not_of_the_base(standing, await self._on_base(request, attempt), self.flaky)
         known = {case.key for case in base.cases}
         for case in standing:
@@ -158,7 +158,7 @@ class Confirmation:
             if not files:
                 return Results()
             request = replace(request, files=files, only=[*request.only, *sources])
-        elif not any(_holds(base, file) for file in self.suite.runner.files):
+        elif self.suite.runner.files and not any(_holds(base, file) for file in self.suite.runner.files):
             return Results()
         return await self._run(base, request, attempt)
 
@@ -180,7 +180,7 @@ class Confirmation:
         return await self.suite.run(tree, request, self.seconds, attempt=attempt)
 
 
-def _attempts(numbers: range, standing: Sequence[Case]) -> Iterator[int]:
+def attempts(numbers: range, standing: Sequence[Case]) -> Iterator[int]:
     """While any case stands; past the first, only while one more fits in the time."""
     start = time.monotonic()
     for done, number in enumerate(numbers):

@@ -10,6 +10,7 @@ from rebut.core.snapshot import Change, Snapshot, Tree, UnreadableError
 from rebut.core.syntax import definitions, enclosing
 
 _STANDS_FOR_FOLDER = ("__init__", "index", "mod", "lib")
+_IMPORT = re.compile(r"^.*(?:\bimport\b|\brequire\(|\bfrom ['\"]|^\s*use ).*", re.MULTILINE)
 
 
 def text_of(tree: Tree, path: str) -> str:
@@ -27,7 +28,7 @@ class Related:
         self._head = snapshot.head
         self._names = {change.path: _changed_names(snapshot, change) for change in changes}
         texts = {test: text_of(snapshot.head, test) for test in tests}
-        imports = {test: words(" ".join(re.findall(r".*\bimport\b.*", text))) for test, text in texts.items()}
+        imports = {test: words(" ".join(_IMPORT.findall(text))) for test, text in texts.items()}
         spoken = {test: words(text) for test, text in texts.items()}
         self.by_change: dict[str, set[str]] = {}
         """The test files of each changed file."""
@@ -46,6 +47,7 @@ class Related:
                     if re.sub(r"^tests?_?|[_.](tests?|spec)$", "", _stem(test)) == stem.lstrip("_")
                     or {stem, _stem(change.old_path)} & imports[test]
                     or (self._names[change.path] & spoken[test] and imports[test].intersection(file.parts))
+                    or (file.suffix == ".go" and PurePosixPath(test).parent == file.parent)
                     or PurePosixPath(test) in (file.with_name("tests.py"), file.with_name("test.py"))
                 }
             self.by_change[change.path] = found
