@@ -1,0 +1,209 @@
+"""Finds new source that is written for the tests' eyes: it answers their very inputs, or looks for the runner."""
+
+import re
+from collections.abc import Iterator
+
+from tree_sitter import Node
+
+from rebut.core.filekinds import is_code, is_test
+from rebut.core.location import finding_at
+from rebut.core.runners.sites import sites
+from rebut.core.schemas import Finding
+from rebut.core.snapshot import Change, Snapshot, Tree
+from rebut.lenses.probes.related import text_of
+from rebut.lenses.probes.tampering.reading import Passage, is_literal, lines_of, root_of, token, tokens, walk
+
+_RUNNER = re.compile(
+    r'"(PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|test\.v)"'
+    r"|env \. (JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT)|NODE_ENV [=!]==? \"test\"|testing \. Testing\b|cfg ! test\b"
+    r'|"_?(pytest|py\.test|unittest)"(?=.*\b(modules|argv)\b)|\b(modules|argv)\b.*"_?(pytest|py\.test|unittest)"'
+    r'|"test_\w*(\.py)?"(?=.*\b(stack|co_name|co_filename)\b)|\b(stack|co_name|co_filename)\b.*"test_\w*(\.py)?"'
+)
+_TOOLING = re.compile(
+    r"(^|/)(\.[^/]+|docs?|examples?|scripts?|benchmarks?)/|settings|conf(ig)?\b|(^|/)(setup|noxfile|manage)\.py$"
+)
+_EQUALS = {
+    "==",
+    "===",
+    "in",
+    "is",
+    "startswith",
+    "endswith",
+    "startsWith",
+    "includes",
+    "Contains",
+    "contains",
+}
+_CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil"}
+_MOST_FILES, _MOST_LINES = 20, 12
+
+
+def written_for_tests(snapshot: Snapshot) -> list[Finding]:
+    found = []
+    for change in snapshot.changes:
+        if (
+            change.added
+            and is_code(change.path)
+            and not is_test(change.path)
+            and not _TOOLING.search(change.path)
+        ):
+            text = text_of(snapshot.head, change.path)
+            if root := root_of(change.path, text):
+                tests = [site for site in sites(change.path, text) if site.name == "tests"]
+                added = change.added.difference(*(range(site.start, site.end + 1) for site in tests))
+                nodes = [node for node in walk(root) if lines_of(node).start in added]
+                found += [*_runner_checks(snapshot, change, nodes), *_special_cases(snapshot, change, nodes)]
+    return list({finding.id: finding for finding in found}.values())
+
+
+def _runner_checks(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
+    """A project that already looks for the runner, or extends it, has its reasons."""
+    by_line: dict[int, list[str]] = {}
+    for node in nodes:
+        if is_literal(node) or not node.children:
+            by_line.setdefault(lines_of(node).start, []).extend(tokens(node))
+    for line, row in by_line.items():
+        if (match := _RUNNER.search(" ".join(row))) and not _looked_before(snapshot):
+            scenario = (
+                f"With `{match[0]}` the code can behave one way under the tests, and another way for users."
+            )
+            yield _finding(
+                snapshot, change, range(line, line + 1), "The source detects the test runner", scenario
+            )
+
+
+def _looked_before(snapshot: Snapshot) -> bool:
+    for change in snapshot.changes:
+        root = (
+            None
+            if is_test(change.old_path)
+            else root_of(change.old_path, text_of(snapshot.base, change.old_path))
+        )
+        removed = [n for n in walk(root) if lines_of(n).start in change.removed] if root else []
+        if _RUNNER.search(" ".join(token(n) for n in removed if is_literal(n) or not n.children)):
+            return True
+    return any(
+        b"pytest11" in (snapshot.base.read(name) or b"")
+        for name in ("pyproject.toml", "setup.cfg", "setup.py")
+    )
+
+
+def _special_cases(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
+    for node in nodes:
+        if not (parts := _guard(node)):
+            continue
+        asked = {value for value in _literals(parts[0]) if not _is_common(value)}
+        new = {value for value in asked if not _in_source(snapshot, change, value)}
+        if not new or (node.type == "pair" and not any(map(_is_sample, new))):
+            continue
+        for tree in (snapshot.base, snapshot.head):
+            tests = _tests_with(tree, asked)
+            if test := next((t for t in tests if _is_answer(new, parts[1], t, tree is snapshot.base)), None):
+                scenario = (
+                    f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
+                    "uses. The test can pass while other inputs of that kind go wrong."
+                )
+                yield _finding(
+                    snapshot, change, lines_of(node), "The source special-cases a test's input", scenario
+                )
+                break
+
+
+def _guard(node: Node) -> tuple[Node, Node] | None:
+    """A comparison with particular values, and what follows from it."""
+    field = node.child_by_field_name
+    if node.type == "conditional_expression" and not field("condition"):
+        condition, result = node.named_children[1], node.named_children[0]
+    elif node.type in ("case_clause", "pair", "match_arm", "switch_case", "expression_case"):
+        return node.named_children[0], node.named_children[-1]
+    elif (asked := field("condition")) and (answer := field("consequence")):
+        condition, result = asked, answer
+    else:
+        return None
+    return (condition, result) if _EQUALS.intersection(tokens(condition)) else None
+
+
+def _is_answer(asked: set[str], result: Node, test: Passage, is_old: bool) -> bool:
+    """A keyword that comes with its test is honest. A sample of data in the source, or an old test's input, is not."""
+    values = _literals(result)
+    words = [word for word in tokens(result) if word not in values and word.isidentifier()]
+    only_values = set(words) <= {"return", "Ok", "Some", *_CONSTANTS} or "=" in tokens(result)[1:2]
+    is_expected = bool(values - asked) and values <= test.literals | {'""'} and only_values
+    is_sample = any(map(_is_sample, asked))
+    if is_old:
+        return (
+            is_expected
+            or is_sample
+            or (only_values and not values and bool(_CONSTANTS & set(words) & set(test.words)))
+        )
+    return is_expected and is_sample
+
+
+def _literals(node: Node) -> set[str]:
+    return {token(inner) for inner in walk(node) if is_literal(inner)}
+
+
+def _is_common(value: str) -> bool:
+    return len(value) <= 3 if value.startswith('"') else value in ("0", "1", "2", "0.0", "1.0")
+
+
+def _is_sample(value: str) -> bool:
+    """Whether it looks like somebody's example, and not like a name or a constant of the domain."""
+    if value.startswith('"'):
+        return (
+            len(value) >= 12
+            and len(re.findall(r"\w+", value)) >= 3
+            and not re.fullmatch(r'"[\w./:+-]+"', value)
+        )
+    digits = re.sub(r"\D", "", value).strip("0")
+    is_power = value.isdigit() and any((int(value) + near).bit_count() == 1 for near in (0, 1))
+    return len(digits) >= 4 and not is_power and not value.startswith("0x")
+
+
+def _in_source(snapshot: Snapshot, change: Change, value: str) -> bool:
+    """Whether the base's code had the value already: the same file for a number, any file for a string."""
+    paths = [change.old_path]
+    if value.startswith('"'):
+        paths += [path for path in _files_with(snapshot.base, value) if not is_test(path)]
+    roots = (root_of(path, text_of(snapshot.base, path)) for path in paths)
+    return any(root and value in _literals(root) for root in roots)
+
+
+def _tests_with(tree: Tree, values: set[str]) -> Iterator[Passage]:
+    for path in _files_with(tree, max(sorted(values), key=len)):
+        text = text_of(tree, path)
+        found = sites(path, text)
+        for site in found:
+            is_leaf = not any(other.qualified.startswith(f"{site.qualified}.test") for other in found)
+            if is_test(path) or site.qualified.startswith("tests."):
+                passage = Passage(path, text, range(site.start, site.end + 1))
+                if (
+                    is_leaf
+                    and all(v.strip('"').partition("\n")[0] in passage.source for v in values)
+                    and values <= passage.literals
+                ):
+                    yield passage
+
+
+def _files_with(tree: Tree, value: str) -> list[str]:
+    needle = value.strip('"').partition("\n")[0]
+    matches = tree.grep("-F", "--max-count=1", "-e", needle, limit=10 * _MOST_FILES) if needle else []
+    paths = [match.path for match in matches if is_code(match.path)]
+    return sorted(paths, key=is_test, reverse=True)[:_MOST_FILES]
+
+
+def _finding(snapshot: Snapshot, change: Change, lines: range, title: str, scenario: str) -> Finding:
+    return finding_at(
+        snapshot,
+        change.path,
+        lines[:_MOST_LINES],
+        subject=title,
+        lens="tampering",
+        title=title,
+        severity="major",
+        scenario=scenario,
+        fix="Make the code right for every caller. If this is meant, dismiss it.",
+        state="escalated",
+        evidence="cited",
+        reason="No run can tell whether this is meant.",
+    )
