@@ -3,8 +3,11 @@
 import argparse
 import json
 import sys
+from collections.abc import Sequence
+from pathlib import Path
 
 from rebut.cli import flags
+from rebut.core.errors import UsageError
 
 _KEYS = ("command", "path", "task", "text")
 
@@ -20,10 +23,18 @@ def register(add_command: flags.AddCommand) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
+    from rebut.gates import settings
+    from rebut.gates.places import Project
+
+    values, problems = settings.load(Project.at(str(Path.cwd())).root)
+    if problems:
+        raise UsageError("; ".join(problems))
+    own = settings.Settings(values)
     status = 0
     for number, line in enumerate(sys.stdin.buffer, start=1):
         try:
-            answer = explain(json.loads(line.decode("utf-8-sig", errors="replace")))
+            case = json.loads(line.decode("utf-8-sig", errors="replace"))
+            answer = explain(case, own.test_commands, own.test_paths)
         except (ValueError, RecursionError) as error:
             cause = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
             answer = {
@@ -34,20 +45,22 @@ def run(arguments: argparse.Namespace) -> int:
     return status
 
 
-def explain(case: object) -> dict[str, object]:
+def explain(
+    case: object, test_commands: Sequence[str] = (), test_paths: Sequence[str] = ()
+) -> dict[str, object]:
     from rebut.gates.reading import closings, commands, paths, tasks
 
     given = {key: case[key] for key in _KEYS if key in case} if isinstance(case, dict) else {}
     match list(given.items()):
         case [("command", str(text))]:
-            command = commands.read_command(text)
+            command = commands.read_command(text, test_commands)
             return {
                 "runs_tests": command.runs_tests,
                 "writes": command.writes,
                 "exit_masked": command.exit_masked,
             }
         case [("path", str(text))]:
-            return {"label": paths.label(text)}
+            return {"label": paths.label(text, test_paths)}
         case [("task", str(text))]:
             return {"label": "vague" if tasks.is_vague(text) else "concrete"}
         case [("text", str(text))]:

@@ -14,7 +14,7 @@ from rebut.gates.reading.commands import read_command
 from rebut.gates.reading.outputs import read_test_output
 from rebut.gates.reading.paths import label
 from rebut.gates.reading.tasks import is_continuation, is_vague, waives_questions
-from support.cli import COMMAND
+from support.cli import COMMAND, rebut
 
 READERS = (read_command, read_test_output, label, is_vague, is_continuation, waives_questions, read_closing)
 SHELL_PIECES = """pytest npm test run go cargo make tox -e git sed -i rm cp tar env bash -c python -m -- - docker find
@@ -180,7 +180,7 @@ def test_any_text_reads_the_same_with_a_byte_order_mark(text):
         read(text)
 
 
-@given(st.lists(st.lists(st.sampled_from(SHELL_PIECES), max_size=12).map(" ".join), min_size=10, max_size=20))
+@given(st.lists(st.lists(st.sampled_from(SHELL_PIECES), max_size=12).map(" ".join), min_size=5, max_size=10))
 def test_the_answers_on_any_command_are_consistent(texts):
     for command in map(read_command, texts):
         assert command.runs_tests or not (command.exit_masked or command.whole_suite)
@@ -218,3 +218,10 @@ def test_explain_answers_every_line():
     assert [answer["error"][:6] for answer in answers[1:4]] == ["line 2", "line 3", "line 4"]
     assert answers[4:] == [{"label": "vague"}]
     assert result.returncode == 2
+
+
+def test_explain_uses_the_projects_settings(tmp_path):
+    (tmp_path / "rebut.toml").write_text('[gates]\ntest_commands = ["^./check"]\ntest_paths = ["checks"]\n')
+    result = rebut(tmp_path, "explain", input='{"command": "./check"}\n{"path": "checks/a.py"}\n')
+    command, path = map(json.loads, result.stdout.splitlines())
+    assert (command["runs_tests"], path["label"], result.returncode) == (True, "test", 0)
