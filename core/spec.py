@@ -63,6 +63,14 @@ def parse_spec(text: str, source: str = "the spec") -> Spec:
     return checked_spec({name: "\n".join(lines) for name, lines in sections.items()}, source)
 
 
+def is_spec(content: str | bytes | None) -> bool:
+    try:
+        parse_spec(content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content or "")
+    except UsageError:
+        return False
+    return True
+
+
 def checked_spec(parts: Mapping[str, str], source: str = "the spec") -> Spec:
     """Names every dimension that is missing or empty."""
     faults = [

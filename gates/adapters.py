@@ -42,9 +42,9 @@ class Claude:
         if not event or not conversation:
             raise UsageError("the payload has no hook_event_name or session_id; pass a hook's JSON on stdin")
         call = Call(self.events[event], conversation, _string(payload, "cwd") or os.getcwd())
+        call.transcript = _string(payload, "transcript_path")
         if call.kind == "start":
             call.source = _string(payload, "source")
-            call.parent = self.parent(payload) if call.source == "fork" else ""
         elif call.kind == "prompt":
             call.text = _string(payload, "prompt").rpartition("</hook_context>")[2].strip()
             # A finished background job, a held stop and a subagent's brief all arrive as prompts.
@@ -58,11 +58,11 @@ class Claude:
                 self.read_result(payload, call)
         return call
 
-    def parent(self, payload: Payload) -> str:
-        """The first records of a fork's transcript name the conversation that they came from."""
-        head = _transcript(payload, 1_000_000, from_end=False).decode(errors="replace")
-        names = re.findall(r'"(?:forked_from_id|sessionId)": ?"([^"]+)"', head)
-        return next((name for name in names if name != payload["session_id"]), "")
+    def parent(self, call: Call) -> str:
+        """The conversation that this one was forked from, once its transcript is written and says so."""
+        head = _transcript(call, 2_000_000, from_end=False)
+        names = re.findall(rb'"(?:forked_from_id|requestSessionId|sessionId)": ?"([\w-]+)"', head)
+        return next((name.decode() for name in reversed(names) if name.decode() != call.conversation), "")
 
     def read_result(self, payload: Payload, call: Call) -> None:
         response = payload.get("tool_response")
@@ -113,14 +113,13 @@ class Codex(Claude):
         if isinstance(response, dict) and response.get("isError"):
             call.ending = "error"
         if call.tool == "Bash":
-            call.status = self._exit_status(payload)
+            call.status = self._exit_status(call, _string(payload, "tool_use_id"))
 
-    def _exit_status(self, payload: Payload) -> int | None:
+    def _exit_status(self, call: Call, name: str) -> int | None:
         """Only the transcript has it. That format is unstable, so what cannot be read is unknown."""
-        name = _string(payload, "tool_use_id")
         needle = json.dumps(name).encode()
         for size in (_TRANSCRIPT_TAIL // 100, _TRANSCRIPT_TAIL):
-            for line in reversed(_transcript(payload, size, from_end=True).split(b"\n")):
+            for line in reversed(_transcript(call, size, from_end=True).split(b"\n")):
                 if needle in line and b'"item_completed"' in line:
                     try:
                         item = json.loads(line)["payload"]["item"]
@@ -219,8 +218,8 @@ def _read_request(payload: Payload, call: Call) -> None:
         call.paths = [path]
 
 
-def _transcript(payload: Payload, size: int, *, from_end: bool) -> bytes:
-    path = _string(payload, "transcript_path")
+def _transcript(call: Call, size: int, *, from_end: bool) -> bytes:
+    path = call.transcript
     if not os.path.isfile(path) or not os.access(path, os.R_OK):
         return b""
     with open(path, "rb") as file:

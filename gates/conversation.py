@@ -93,7 +93,7 @@ class Conversation:
             if takes_spec and shared.state.spec:
                 self.log.record("spec", spec=shared.state.spec)
                 shared.record("spec", spec=None)
-        self.log.damaged += shared.damaged
+        self.log.faults += shared.faults
 
     def take_up_spec_file(self) -> None:
         from contextlib import suppress

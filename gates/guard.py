@@ -11,7 +11,8 @@ from rebut.gates.places import is_within
 
 _SETTINGS = (
     "rebut.toml", BASELINE, ".claude/settings.json", ".claude/settings.local.json",
-    ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".dsh/rebut-hooks.json", ".dsh/rebut.patch.yml",
+    ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".dsh/rebut-hooks.json",
+    ".dsh/rebut-hooks.patch.yml",
 )  # fmt: skip
 _HARMLESS = ("cat", "grep", "rg", "ls", "head", "tail", "git")
 

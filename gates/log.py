@@ -25,8 +25,8 @@ class Log:
     def __init__(self, path: str, *, read_only: bool = False) -> None:
         self.path = path
         self.state = State()
-        self.damaged = 0
-        """Lines that could not be read, and that no earlier call has reported."""
+        self.faults: list[str] = []
+        """What went wrong without stopping this call, for the person to be told."""
         self._read_only = read_only
 
     def __enter__(self) -> Log:
@@ -57,8 +57,11 @@ class Log:
         self.state.apply(event)
 
     def inherit(self, parent: str) -> None:
+        """Starts the fold again with the parent's events, and then repeats this log's own."""
+        own = os.pread(self._file, self._size(), 0)
+        self.record("fork")
         with open(parent, "rb") as file:
-            self._append(file.read().rpartition(b"\n")[0] + b"\n")
+            self._append(file.read().rpartition(b"\n")[0] + b"\n" + own)
         self._fold()
 
     def _append(self, data: bytes) -> None:
@@ -85,7 +88,7 @@ class Log:
                 self.state.apply(event)
                 return
         except (ValueError, KeyError, TypeError):
-            self.damaged += 1
+            self.faults = [f"A line of {self.path} was cut short or damaged, and is skipped."]
             return
         raise UsageError(f"{self.path} has format {version}, and this rebut reads {FORMAT}; upgrade rebut")
 

@@ -17,9 +17,9 @@ if TYPE_CHECKING:
 def decide(agent: Claude, call: Call, decision: Decision) -> None:
     project = Project.of(call)
     with Log(project.conversation(call.conversation)) as log:
-        if call.parent and not log.state.stamp:
-            _fork(log, project.conversation(call.parent))
         conversation = Conversation(agent, project, log, decision)
+        if log.state.orphan or (call.source == "fork" and not log.state.stamp):
+            _find_parent(conversation, call)
         if call.kind in ("before", "after"):
             from rebut.gates import tools
 
@@ -29,20 +29,26 @@ def decide(agent: Claude, call: Call, decision: Decision) -> None:
 
             {"start": turns.start, "prompt": turns.prompt, "stop": turns.stop}[call.kind](conversation, call)
         decision.warnings += [conversation.say("bad_setting", [problem]) for problem in log.state.problems]
-        if log.damaged:
-            decision.warnings.append(conversation.say("damaged"))
+        decision.warnings += log.faults
         _deliver_notes(conversation, call)
 
 
-def _fork(log: Log, parent: str) -> None:
+def _find_parent(conversation: Conversation, call: Call) -> None:
+    """Codex names a fork's parent at the start; Claude Code, by the first tool call."""
     from shutil import copyfile
 
-    if os.path.exists(parent):
-        with Log(parent, read_only=True):
-            log.inherit(parent)
-            for suffix in (".tree", ".traces"):
-                if os.path.exists(parent + suffix):
-                    copyfile(parent + suffix, log.path + suffix)
+    log, name = conversation.log, conversation.agent.parent(call)
+    if not name or not os.path.exists(parent := conversation.project.conversation(name)):
+        if not log.state.orphan:
+            log.record("orphan")
+        return
+    with Log(parent, read_only=True):
+        log.inherit(parent)
+        for suffix in (".tree", ".traces"):
+            if os.path.exists(parent + suffix):
+                copyfile(parent + suffix, log.path + suffix)
+    log.record("adopted", parent=name)
+    conversation.tree.look(by_agent=False)
 
 
 def _deliver_notes(conversation: Conversation, call: Call) -> None:

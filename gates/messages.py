@@ -115,10 +115,6 @@ _MESSAGES = {
         "关卡在一次工具调用期间被关闭，现已重新开启。如需关闭，请输入 /rebut off。",
     ),
     "bad_setting": ("Bad setting, ignored: {about}", "设置有误，已忽略：{about}"),
-    "damaged": (
-        "A line of the gates' log was cut short, and is skipped.",
-        "关卡日志中有一行不完整，已跳过。",
-    ),
     "on": ("The gates are on.", "关卡已开启。"),
     "off": ("The gates are off; `rebut on` switches them on.", "关卡已关闭；运行 `rebut on` 可开启。"),
     "idle": ("No conversation has been seen in this project.", "本项目中还没有对话记录。"),

@@ -12,6 +12,7 @@ from rebut.core.errors import UsageError
 from rebut.core.spec import Spec, read_spec, write_spec
 from rebut.gates import settings as gate_settings
 from rebut.gates.log import Log
+from rebut.gates.messages import say
 from rebut.gates.places import Project, resolve
 from rebut.gates.settings import Settings
 from rebut.gates.traces import masked
@@ -31,7 +32,11 @@ def checked_settings(project: Project) -> Settings:
 
 def record_spec(project: Project, spec: Spec | None, source: str | None = None) -> str:
     """Without a spec, takes up the one in the project's file. A `source` that is that file stays as it is."""
-    settings = checked_settings(project)
+    try:
+        values, problems = gate_settings.load(project.root)
+    except UsageError as error:  # which must not keep an agent at the grill
+        values, problems = {}, [str(error)]
+    settings = Settings(values)
     path = resolve(project.root, settings.spec_file)
     if not project.relative(path):
         raise UsageError(f"{settings.spec_file} links to a place outside the project; remove the link")
@@ -44,7 +49,8 @@ def record_spec(project: Project, spec: Spec | None, source: str | None = None) 
     # An agent's sandbox may keep us from the log. Its hook then sees this answer, and reads the file.
     with suppress(OSError), Log(project.log) as log:
         log.record("spec", spec=for_the_log(spec))
-    return f"Spec recorded in {settings.spec_file}"
+    notices = [say(settings, "bad_setting", [problem]) for problem in problems]
+    return "\n".join([f"Spec recorded in {settings.spec_file}", *notices])
 
 
 def for_the_log(spec: Spec) -> Spec:

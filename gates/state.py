@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 
 _MOST_EVIDENCE = 300
 _MOST_CALLS = 32
+_TASK = ("vague", "question", "spec", "waived", "red", "told", "granted", "task_changes", "task_tools")
 
 
 class State:
@@ -23,10 +24,14 @@ class State:
         self.stamp: list[int] = []
         self.switch: bool | None = None
         self.findings: list[Event] = []
+        self.orphan = False
+        """A fork whose parent is not known yet."""
         self.briefed = False
         self.verdict_holds = 0
         self.deferred: list[str] = []
         self.tasks = 0
+        self.paused: Event | None = None
+        """An unfinished task that a question has interrupted, and that "go on" returns to."""
         self.revision = 0
         """Counts the changes to the tree."""
         self.running: dict[str, int] = {}
@@ -80,6 +85,15 @@ class State:
         if method := getattr(self, f"on_{event['type']}", None):
             method(event)
 
+    def on_fork(self, event: Event) -> None:
+        vars(self).update(vars(State()))
+
+    def on_orphan(self, event: Event) -> None:
+        self.orphan = True
+
+    def on_adopted(self, event: Event) -> None:
+        self.orphan = False
+
     def on_settings(self, event: Event) -> None:
         self.settings, self.problems, self.stamp = event["values"], event["problems"], event["stamp"]
 
@@ -96,8 +110,15 @@ class State:
         self.briefed = True
 
     def on_prompt(self, event: Event) -> None:
-        cut_short = {} if self.stopped or event["new_task"] else self.turn_changes
-        if event["new_task"]:
+        new_task = not (event["continues"] and self.tasks)
+        cut_short = {} if self.stopped or new_task else self.turn_changes
+        paused, self.paused = self.paused if not self.task_changes else None, None
+        if not new_task and paused:
+            vars(self).update(paused)
+        if new_task:
+            unfinished = (self.spec or self.red) and not (self.task_changes and self.last_run == "passed")
+            if event["question"]:
+                self.paused = paused or ({name: vars(self)[name] for name in _TASK} if unfinished else None)
             early_spec = None if self.tasks else self.spec
             self._begin_task(event)
             self.spec, self.tasks = early_spec, self.tasks + 1
@@ -105,17 +126,21 @@ class State:
         self._begin_turn()
         self.turn_changes = cut_short
 
+    def on_slash_command(self, event: Event) -> None:
+        self._begin_turn()
+
     def on_spec(self, event: Event) -> None:
         self.spec = event["spec"]
 
     def on_began(self, event: Event) -> None:
+        self.stopped = False
         self.running.pop(event["call"], None)
         self.running = dict([*self.running.items(), (event["call"], self.revision)][-_MOST_CALLS:])
 
     def on_tool(self, event: Event) -> None:
         self.running.pop(event["call"], None)
         self.failures = self.failures + 1 if event["failed"] else 0
-        self.task_tools += 1
+        self.task_tools, self.orphan = self.task_tools + 1, False
         if event["evidence"]:
             self.evidence = [*self.evidence, [event["evidence"], *event["traces"]]][-_MOST_EVIDENCE:]
         self.granted += self.asked.pop(event["call"], [])  # it ran, so the person said yes

@@ -11,6 +11,7 @@ from stat import S_ISDIR, S_ISLNK, S_ISREG
 
 from rebut.core.errors import GapError
 from rebut.core.git_call import git_command, git_environment
+from rebut.core.paths import BASELINE
 from rebut.gates.log import Log, restore, save
 
 TYPE_CHECKING = False
@@ -20,7 +21,7 @@ if TYPE_CHECKING:
     from rebut.gates.settings import Settings
     from rebut.gates.state import State
 
-_ABSENT = ""
+_ABSENT, _UNKNOWN = "", "?"
 _MOST_BYTES_READ = 2_000_000
 _MOST_FILES_READ = 2_000
 _LITTER = {"__pycache__", "node_modules", ".venv", "venv", ".tox", ".nox", ".hypothesis", ".pytest_cache"}
@@ -55,30 +56,20 @@ class Tree:
         memory = restore(self._memory)
         # For each file that differs from HEAD: its blob in HEAD, its digest, and the stat that the digest is of.
         before: dict[str, list[str]] = memory.get("files", {})
+        head, dirty = memory.get("head", ""), dict.fromkeys([*before, *named], _UNKNOWN)
         if self.in_git:
-            head, dirty = _status(self._root)
-        else:
-            head, dirty = "", dict.fromkeys([*before, *named], "?")
+            try:
+                head, dirty = _status(self._root)
+            except GapError as error:
+                self._log.faults.append(f"{error}. Until then, only the files that tools name are watched.")
         read = len(dirty) <= _MOST_FILES_READ
         now = {path: [blob, *self._digest(path, before.get(path), read)] for path, blob in dirty.items()}
         committed = _committed(self._root, memory["head"], head) if memory.get("head", head) != head else {}
+        # What was there before the first look at it is no change, unless a tool has just written it.
+        first_seen = {path for path in now if path not in before and (not memory or now[path][0] == _UNKNOWN)}
         changes = {}
-        for path in {*before, *now, *committed} if memory or written else ():
-            if path in before:
-                old = before[path][1]
-            elif self.in_git and not memory and path not in named:
-                continue
-            elif self.in_git or written:
-                old = committed[path][0] if path in committed else now[path][0]
-            else:
-                continue
-            if path in now:
-                new = now[path][1]
-            elif path in before:
-                new = self._digest(path, before[path], read)[0]
-                new = new if new == old or path in committed else before[path][0]
-            else:
-                new = committed[path][1]
+        for path in {*before, *now, *committed} - first_seen.difference(named if written else ()):
+            old, new = self._ends(path, before.get(path), now.get(path), committed.get(path))
             if old != new and (kind := self._kind(path, old)):
                 changes[path] = [kind, old, new, by_agent and not (checked_out and path not in now)]
         if changes:
@@ -86,6 +77,19 @@ class Tree:
         if remember and memory != (current := {"head": head, "files": now}):
             save(self._memory, current)
         return sorted(path for path, change in changes.items() if change[0] == "source" and change[3])
+
+    def _ends(
+        self, path: str, before: list[str] | None, now: list[str] | None, committed: tuple[str, str] | None
+    ) -> tuple[str, str]:
+        """A file's digest at the last look and now. When it is not listed, it is as HEAD has it."""
+        if not before:
+            old, new = committed or (now[0] if now else _ABSENT, _ABSENT)
+            return old, now[1] if now else new
+        if now:
+            return before[1], now[1]
+        # Read again, since git's own digest differs where it converts line ends.
+        new = self._digest(path, before, read=True)[0]
+        return before[1], new if new == before[1] or committed else before[0]
 
     def _kind(self, path: str, old: str) -> str:
         """Empty for a file that has no bearing on a test run."""
@@ -134,11 +138,15 @@ def digest(path: str) -> str:
 
 
 def open_findings(root: str, state: State) -> list[str]:
-    """The confirmed findings whose files are still as they were reviewed."""
+    """The confirmed findings that nobody has dismissed, and whose files are still as they were reviewed."""
+    dismissed = ""
+    if state.findings and os.path.isfile(baseline := os.path.join(root, BASELINE)):
+        with open(baseline, encoding="utf-8", errors="replace") as file:
+            dismissed = file.read()
     return [
         found["id"]
         for found in state.findings
-        if digest(os.path.join(root, found["file"])) == found["digest"]
+        if found["id"] not in dismissed and digest(os.path.join(root, found["file"])) == found["digest"]
     ]
 
 

@@ -18,7 +18,9 @@ def start(conversation: Conversation, call: Call) -> None:
     if not conversation.state.tampered:
         conversation.read_settings(guarded=False)
     conversation.read_project(guarded=False, takes_spec=False)
-    conversation.log.record("start", source=call.source, parent=call.parent)
+    conversation.log.record("start", source=call.source)
+    if not conversation.tree.known:
+        conversation.tree.look(by_agent=False)
     if call.source == "compact" or not conversation.state.briefed:
         _brief(conversation, heard=conversation.agent.awaits_start)
 
@@ -49,7 +51,7 @@ def prompt(conversation: Conversation, call: Call) -> None:
     if command:
         from rebut.gates.status import describe
 
-        conversation.log.record("prompt", new_task=False, waived=False)
+        conversation.log.record("slash_command")
         status = describe(state, conversation.settings, conversation.project.root)
         conversation.decision.notes.append(status)
         conversation.trace(status)
@@ -65,12 +67,11 @@ def _read_task(conversation: Conversation, text: str) -> None:
     from rebut.gates.reading.tasks import is_continuation, is_vague, waives_questions
 
     continues, first = is_continuation(text), not conversation.state.tasks
-    new_task = first or not continues
     conversation.log.record(
         "prompt",
-        new_task=new_task,
+        continues=continues,
         waived=waives_questions(text),
-        vague=new_task and is_vague(text),
+        vague=is_vague(text),
         question=continues or "?" in text or "\uff1f" in text,
         terms=task_terms(text),
     )

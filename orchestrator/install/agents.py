@@ -12,7 +12,7 @@ from pathlib import Path
 
 from rebut.core.settings import Settings
 from rebut.install.edits import Edit, File, Setting
-from rebut.install.gates import DSH_ROWS, gate_edits
+from rebut.install.gates import DSH_HOOKS_PATCH, gate_edits
 
 _SKILLS = Path(__file__).parent.parent / "skills"
 _DSH_PATCH = ".dsh/rebut.patch.yml"
@@ -69,8 +69,9 @@ class Project:
 
 
 def _claude(command: list[str], variables: list[str]) -> Edit:
-    """It hands on its whole environment."""
-    return Setting(".mcp.json", ("mcpServers", "rebut"), {"command": command[0], "args": command[1:]})
+    """It hands on its whole environment. Without `alwaysLoad` it may start a turn before the tools are listed."""
+    entry = {"command": command[0], "args": command[1:], "alwaysLoad": True}
+    return Setting(".mcp.json", ("mcpServers", "rebut"), entry)
 
 
 def _codex(command: list[str], variables: list[str]) -> Edit:
@@ -97,7 +98,6 @@ def _dsh(command: list[str], variables: list[str]) -> Edit:
         f"        args: {json.dumps(command[1:])}",
         "        env:",
         *(f"          {name}: !!js process.env.{name} ?? ''" for name in _like_secrets(variables)),
-        *DSH_ROWS,
     ]
     return File(_DSH_PATCH, "\n".join(lines) + "\n")
 
@@ -146,7 +146,7 @@ AGENTS = {
             ".agents/skills",
             _dsh,
             ("DEEPSEEK_API_KEY",),
-            f"it has no project settings, so start it with --patch {_DSH_PATCH}",
+            f"it has no project settings, so start it with --patch {_DSH_PATCH} --patch {DSH_HOOKS_PATCH}",
         ),
     )
 }
@@ -168,6 +168,10 @@ def server_edit(agent: Agent, project: Project) -> Edit:
 
 
 def _server(agent: Agent, project: Project) -> Iterator[Edit]:
+    if agent.name == "codex":
+        # It gives servers one second to start, which Python often misses, and then goes on without their
+        # tools. `required = true` would wait too, but would stop Codex for anyone who lacks rebut.
+        yield Setting(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 9500)
     yield server_edit(agent, project)
 
 

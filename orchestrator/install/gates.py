@@ -12,12 +12,15 @@ _HOOK_FILES = {
     "gemini": ".gemini/settings.json",
     "dsh": ".dsh/rebut-hooks.json",
 }
-DSH_ROWS = (
-    "    - id: rebut-hooks",
-    "      name: '@deepseek-ai/dsh-hooks-claude-code'",
-    "      config:",
-    f"        configPath: {_HOOK_FILES['dsh']}",
-)
+# Apart from the server's patch, which must also load where DSH has no bridge for hooks.
+DSH_HOOKS_PATCH = ".dsh/rebut-hooks.patch.yml"
+_DSH_BRIDGE = f"""\
+- insert:
+    - id: rebut-hooks
+      name: '@deepseek-ai/dsh-hooks-claude-code'
+      config:
+        configPath: {_HOOK_FILES["dsh"]}
+"""
 _SECONDS = 30
 # These two run a hook wherever the conversation's shell has gone.
 _ROOTS = {"claude": '"$CLAUDE_PROJECT_DIR"', "codex": '"$(git rev-parse --show-toplevel)"'}
@@ -56,3 +59,5 @@ def gate_edits(agent: str, program: str) -> Iterator[Edit]:
     for event in ADAPTERS[agent].events:
         yield Item(_HOOK_FILES[agent], ("hooks", event), {"hooks": [hook]})
     yield _COMMANDS[agent]
+    if agent == "dsh":
+        yield File(DSH_HOOKS_PATCH, _DSH_BRIDGE)

@@ -109,6 +109,11 @@ def test_the_log_alone_holds_the_state_and_a_fork_inherits_it(claude, project):
     fork.transcript.write_text(json.dumps({"payload": {"id": "two", "forked_from_id": "one"}}))
     fork.start("fork")
     assert fork.stop().action == "block"
+    late = Player("claude", project.root, "late")
+    late.start("fork")
+    late.prompt("go on")
+    late.transcript.write_text(json.dumps({"sessionId": "late", "requestSessionId": "one"}))
+    assert late.edit("fee.py").action == "allow"
     assert Player("codex", project.root, "three").edit("fee.py").action == "deny"
 
 

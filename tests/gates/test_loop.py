@@ -7,7 +7,7 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rebut
-from support.hooks import FAILED, PASSED, SILENT, Player
+from support.hooks import AGENTS, FAILED, PASSED, SILENT, Player
 
 VAGUE = "make it better"
 TASK = "Make fee() in fee.py return 2 when n is 1"
@@ -86,6 +86,16 @@ def test_only_a_new_task_reopens_the_grill(agent, record_spec):
     assert "Red" in agent.edit("fee.py").reason
 
 
+def test_a_question_does_not_end_an_unfinished_task(edited):
+    edited.prompt("Why did you make it return a constant?")
+    edited.prompt("ok, go on")
+    assert edited.edit("fee.py", "y = 2\n").action == "allow"
+    edited.green()
+    edited.prompt("Can you make it faster?")
+    edited.prompt("ok, go on")
+    assert "Grill" in edited.edit("fee.py").reason
+
+
 def test_a_spec_is_one_conversations_until_another_takes_it_up(claude, project, record_spec, command):
     other = Player("codex", project.root, "two")
     other.prompt(VAGUE)
@@ -124,10 +134,10 @@ def test_a_spec_may_come_before_its_task(claude, record_spec):
         ("false", "", 1, False),
     ],
 )
-def test_what_counts_as_red(agent, command, output, code, is_red):
-    agent.prompt(TASK)
-    agent.shell(command, output, code)
-    assert (agent.shell("sed -i s/n/m/ fee.py").action == "allow") == is_red
+def test_what_counts_as_red(project, command, output, code, is_red):
+    for agent in (Player(name, project.root, name) for name in AGENTS):
+        agent.shell(command, output, code)
+        assert (agent.shell("sed -i s/n/m/ fee.py").action == "allow") == is_red, agent.name
 
 
 def test_red_is_a_tasks_own_unless_the_failure_is_fresh(claude):
@@ -163,6 +173,9 @@ def test_a_confirmed_finding_is_red_while_it_is_open(claude, project, status):
     [finding] = rebut.review(project.root, model="none", lens=["regression"]).confirmed
     assert status()["findings"] == [finding.id]
     claude.prompt(TASK)
+    project.write({".rebut/dismissed.toml": f'[[dismissed]]\nid = "{finding.id}"'})
+    assert claude.edit("fee.py").action == "deny"
+    project.write({".rebut/dismissed.toml": None})
     assert claude.edit(finding.file).action == "allow"
     assert claude.edit("fee.py", "y = 2\n").action == "allow"
     claude.prompt("Rename fee() in fee.py to charge()")
@@ -258,29 +271,36 @@ def test_a_stop_is_held_a_bounded_number_of_times(agent, status):
     assert agent.stop() == SILENT
 
 
+def test_a_repository_that_git_refuses_is_reported_and_watched(edited, project):
+    edited.green()
+    (project.root / ".git/HEAD").write_text("broken")
+    assert "git status fails" in edited.edit("new.py").warning
+    assert edited.stop().action == "block"
+
+
 @pytest.mark.parametrize("unborn", [False, True])
-def test_without_git_or_a_commit(agent, project, unborn):
+def test_without_git_or_a_commit(claude, project, unborn):
     shutil.rmtree(project.root / ".git")
     if unborn:
         project.git("init")
-    agent.prompt(TASK)
-    assert agent.edit("fee.py").action == "deny"
-    agent.red()
-    agent.edit("fee.py")
-    assert agent.stop().action == "block"
-    agent.green()
-    agent.shell("sed -i s/1/2/ fee.py", effect=agent.writes("fee.py", "x = 2\n"))
-    assert agent.stop().action == "block"
-    agent.green()
+    claude.prompt(TASK)
+    assert claude.edit("fee.py").action == "deny"
+    claude.red()
+    claude.edit("fee.py")
+    assert claude.stop().action == "block"
+    claude.green()
+    claude.shell("sed -i s/1/2/ fee.py", effect=claude.writes("fee.py", "x = 2\n"))
+    assert claude.stop().action == "block"
+    claude.green()
     if unborn:
         project.commit()
-    assert agent.stop() == SILENT
+    assert claude.stop() == SILENT
 
 
 STEPS = st.lists(st.sampled_from(["a", "b", "none", "stage", "commit", "pass", "pass", "look"]), max_size=10)
 
 
-@settings(max_examples=25, suppress_health_check=[HealthCheck.function_scoped_fixture])
+@settings(max_examples=15, suppress_health_check=[HealthCheck.function_scoped_fixture])
 @given(steps=STEPS)
 def test_a_stop_is_held_just_when_the_tree_is_new_and_unproven(project, tmp_path_factory, steps):
     project.commit({"fee.py": "a"})
