@@ -15,6 +15,7 @@ from rebut.core.errors import GapError, UsageError
 from rebut.core.limiter import Limiter
 from rebut.core.settings import Role, RoleSettings, Settings, coding_agent
 from rebut.core.store import Store
+from rebut.lenses.critic import Critic
 
 
 class Models:
@@ -50,11 +51,22 @@ class Models:
             self._agents[key] = Agents(transport, self._limiter, self._budget, self._answers)
         return self._agents[key]
 
+    def critic(self, authors: Agents | None) -> Critic | None:
+        """None when none was asked for. Raises UsageError for one of the author's family."""
+        name = self._settings.critic or self._settings.roles.get("critic", RoleSettings()).model
+        if not name or "none" in (name, self._settings.model):
+            return None
+        missing = self.missing("critic") or self.missing("refuter")
+        return Critic(name, self._settings, None if missing else self.agents("critic"), missing, authors)
+
     async def close(self) -> None:
         await self._opened.aclose()
 
     def _on_chat_model(self, role: Role) -> bool:
-        return self._chat is not None and not self._settings.roles.get(role, RoleSettings()).model
+        named = self._settings.roles.get(role, RoleSettings()).model or (
+            role == "critic" and self._settings.critic
+        )
+        return self._chat is not None and not named
 
     def _transport(self, role: Role, own: Settings) -> Transport:
         if self._chat is not None and self._on_chat_model(role):
@@ -63,9 +75,13 @@ class Models:
             return LangChainModel(self._chat, str(own.model), own.call_seconds)
         if coding_agent(own.model):
             return CodingAgent(str(own.model), own.call_seconds)
-        from rebut.core.agents.endpoint import Endpoint  # loads openai, which takes most of a second
+        from rebut.core.agents.endpoint import Endpoint, Sources  # loads openai, which is slow
 
-        return Endpoint(str(own.model), own)
+        sources = Sources()
+        if _elsewhere(self._settings, role):
+            sources = Sources(f"roles.{role}.base_url", f"roles.{role}.api_key_env")
+        variable = self._settings.roles.get(role, RoleSettings()).api_key_env
+        return Endpoint(str(own.model), own, sources._replace(key=variable or sources.key))
 
 
 @asynccontextmanager
@@ -87,10 +103,12 @@ async def open_models(
 def role_settings(settings: Settings, role: Role) -> Settings:
     """The run's settings, with the role's model, endpoint and key."""
     own = settings.roles.get(role)
+    if role == "critic" and settings.critic:
+        own = (own or RoleSettings()).model_copy(update={"model": settings.critic})
     if own is None or settings.model == "none":
         return settings
     update: dict[str, object] = {}
-    if own.base_url and own.base_url.rstrip("/") != (settings.base_url or "").rstrip("/"):
+    if _elsewhere(settings, role):
         update = {"api_key": None, "api": "auto"}  # the run's are for the run's endpoint alone
     if own.api_key_env:
         key = os.environ.get(own.api_key_env, "").strip()
@@ -115,6 +133,11 @@ def missing_model(settings: Settings, role: Role) -> str:
     if not own.base_url:
         return f"there is no key for {own.model}; set OPENAI_API_KEY, or OPENAI_BASE_URL for a local server"
     return ""
+
+
+def _elsewhere(settings: Settings, role: Role) -> bool:
+    url = settings.roles.get(role, RoleSettings()).base_url
+    return url is not None and url.rstrip("/") != (settings.base_url or "").rstrip("/")
 
 
 def _endpoint_without_model(settings: Settings, role: Role) -> str:

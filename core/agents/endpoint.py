@@ -2,12 +2,13 @@
 
 import asyncio
 import json
+import os
 import re
 import time
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
-from typing import Any
+from typing import Any, NamedTuple
 from urllib.parse import quote
 
 import httpx2
@@ -36,7 +37,8 @@ _QUOTA = re.compile(
 )
 _SHORT_WINDOW = re.compile(r"per.?(minute|min\b|second)|retry in [\d.]+m?s|try again in [\d.]+m?s", re.I)
 _TOO_LONG = re.compile(
-    r"context.(length|size|window)|(prompt|input|request|payload|entity).{0,40}too (long|large)|too many tokens|maximum number of tokens|token limit",
+    r"context.(length|size|window)|(prompt|input|request|payload|entity).{0,40}too (long|large)"
+    r"|too many tokens|maximum number of tokens|token limit",
     re.I,
 )
 _NO_SUCH_MODEL = re.compile(
@@ -45,9 +47,16 @@ _NO_SUCH_MODEL = re.compile(
 )
 
 
+class Sources(NamedTuple):
+    """Where the user set the endpoint and its key."""
+
+    url: str = "OPENAI_BASE_URL"
+    key: str = "OPENAI_API_KEY"
+
+
 class Endpoint:
-    def __init__(self, model: str, settings: Settings) -> None:
-        self.model = model
+    def __init__(self, model: str, settings: Settings, sources: Sources) -> None:
+        self.model, self._sources = model, sources
         self._key = settings.api_key.get_secret_value() if settings.api_key else ""
         self._seconds = settings.call_seconds
         # tenacity does the retrying. A local server needs no key, though the client insists on one.
@@ -57,6 +66,12 @@ class Endpoint:
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
         )
+        self._headers: dict[str, str | openai.Omit] = {}
+        if sources.url != Sources().url:  # the client's own variables are meant for the run's endpoint
+            custom = re.findall(r"^\s*([^:\n]+?)\s*:", os.environ.get("OPENAI_CUSTOM_HEADERS", ""), re.M)
+            names = [*custom, "OpenAI-Organization", "OpenAI-Project"]
+            self._headers = {name: openai.omit for name in names if name.lower() != "authorization"}
+            self._headers["Authorization"] = f"Bearer {self._client.api_key}"
         url = self._client.base_url
         self._name = f"{url.scheme}://{url.netloc.decode()}"
         self.identity = f"{model} at {self._name}{url.path}"
@@ -90,7 +105,7 @@ class Endpoint:
         except (ValueError, LookupError, TypeError, AttributeError):
             shown = self._shown(response.text)
             raise PassingError(
-                f"{self._name} gave no API reply ({shown}); check OPENAI_BASE_URL", attempts=3
+                f"{self._name} gave no API reply ({shown}); check {self._sources.url}", attempts=3
             ) from None
 
     async def _post(self, path: str, body: wire.Json, label: str) -> httpx2.Response:
@@ -100,7 +115,7 @@ class Endpoint:
                     path,
                     cast_to=httpx2.Response,
                     body={"model": self.model, **body},
-                    options={"headers": {AGENT_HEADER: quote(label)}},
+                    options={"headers": {**self._headers, AGENT_HEADER: quote(label)}},
                 )
         except TimeoutError:
             raise PassingError(f"no answer in {self._seconds:g} s; raise call_seconds", attempts=2) from None
@@ -108,7 +123,7 @@ class Endpoint:
             if isinstance(error.__cause__, httpx2.ConnectError | httpx2.ConnectTimeout):
                 cause = self._shown(str(error.__cause__))
                 raise UnreachableError(
-                    f"cannot reach {self._name} ({cause}); check OPENAI_BASE_URL", attempts=4
+                    f"cannot reach {self._name} ({cause}); check {self._sources.url}", attempts=4
                 ) from None
             raise PassingError(
                 f"the connection to {self._name} broke ({type(error.__cause__).__name__})"
@@ -125,7 +140,7 @@ class Endpoint:
             self._mark = {}
             return PassingError(said, attempts=2)
         if status in (401, 403) or (status == 400 and re.search("api.key", text, re.I)):
-            return FatalError(f"{said}; check OPENAI_API_KEY")
+            return FatalError(f"{said}; check {self._sources.key}")
         spent = "insufficient_quota" in text or (
             _QUOTA.search(text) and wait is None and not _SHORT_WINDOW.search(text)
         )
@@ -134,7 +149,7 @@ class Endpoint:
         if status == 413 or (status not in (502, 503, 504) and _TOO_LONG.search(text) and wait is None):
             return TooLongError(f"{said}; use a model with a larger context")
         if status in (404, 405) or (status < 500 and _NO_SUCH_MODEL.search(text)):
-            return FatalError(f"{said}; check the model's name ({self.model}) and OPENAI_BASE_URL")
+            return FatalError(f"{said}; check the model's name ({self.model}) and {self._sources.url}")
         if wait is not None and wait > MAX_RETRY_WAIT:
             return FatalError(
                 f"{said}; its Retry-After asks for a wait of {wait:,.0f} s, so run again after that"

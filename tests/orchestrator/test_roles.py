@@ -8,7 +8,7 @@ from rebut.core.budget import Budget
 from rebut.core.settings import Settings, user_settings_file
 from rebut.lenses.finder import Claims
 from rebut.models import open_models
-from support.model import Model, confirmed, found
+from support.model import Model, confirmed, error, found
 from support.shop import BOUNDARY
 
 ONE = {"lens": ["correctness"]}
@@ -39,8 +39,13 @@ def test_a_role_has_its_own_model_endpoint_and_key(changed, model, other, monkey
 
 
 def test_the_runs_key_stays_with_its_endpoint(changed, other, monkeypatch):
-    rebut.review(changed.root, roles={"refuter": {"base_url": other.url}}, **ONE)
+    monkeypatch.setenv("OPENAI_CUSTOM_HEADERS", "X-Gateway: made-up\nauthorization: Bearer made-up")
+    monkeypatch.setenv("OPENAI_ORG_ID", "made-up")
+    other.refuter = error(401, "who are you")
 
+    report = rebut.review(changed.root, roles={"refuter": {"base_url": other.url}}, **ONE)
+
+    assert "check roles.refuter.api_key_env" in report.findings[0].reason
     assert "made-up" not in str(other.requests[0].headers)
 
 

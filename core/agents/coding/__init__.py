@@ -13,14 +13,15 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from rebut.core.agents.coding import exchange
+from rebut.core.agents.coding import claude, codex, dsh, exchange, gemini
 from rebut.core.agents.coding.copies import Copies
-from rebut.core.agents.coding.dialects import DIALECTS, Job, Launch, Said, own_settings
+from rebut.core.agents.coding.dialect import Job, Launch, Said, own_settings
 from rebut.core.agents.protocol import DEPTH_CAP, FatalError, PassingError, Reply, Task, TooLongError, Turn
 from rebut.core.errors import GapError
 from rebut.core.settings import coding_agent
 from rebut.core.store import digest
 
+DIALECTS = {"claude": claude.DIALECT, "codex": codex.DIALECT, "gemini": gemini.DIALECT, "dsh": dsh.DIALECT}
 MAX_PROMPT_BYTES = 4_000_000
 MAX_OUTPUT_BYTES = 16_000_000
 # They would point the agent at the user's checkout, or tell it that it runs inside the caller's conversation.
