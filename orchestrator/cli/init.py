@@ -74,7 +74,7 @@ def _install(names: list[str], model: str | None, *, dry_run: bool) -> list["Ste
     steps = installer.install(list(found))
     _show(steps)
     _settle_model(request, list(found), model, dry_run=dry_run)
-    if Path(installer.project.program("rebut")).is_absolute():
+    if any(Path(installer.project.program(name)).is_absolute() for name in ("rebut", "rebut-hook")):
         _say(
             "rebut is not on PATH, so it is named by its path here: put it on PATH and run init again to share these."
         )

@@ -60,7 +60,7 @@ class Installer:
     def remove(self, names: Sequence[str]) -> list[Step]:
         written = self._written(names)
         current = [edit for name in names for edit in edits_for(AGENTS[name], self.project)]
-        forced = [edit for edit in written if isinstance(edit, Setting)]
+        forced: list[Edit] = [edit for edit in written if isinstance(edit, Setting)]
         steps = self._apply(self._unshared(names, written + current), [], forced)
         if not any(step.verb == "skipped" for step in steps):
             self._receipt.written = {n: edits for n, edits in self._receipt.written.items() if n not in names}
@@ -97,16 +97,16 @@ class Installer:
         """Each file is changed whole or not at all. `forced` go even where the user has adjusted them."""
         steps: list[Step] = []
         for name in dict.fromkeys(edit.file for edit in (*wanted, *old)):
+            document = None
             try:
                 document = self.open(name)
-                if not wanted and "rebut" not in document.text:
-                    continue
                 made = list(_edit(document, _of(name, old), _of(name, wanted), forced))
-                if not self._dry_run:
+                if document.changed and not self._dry_run:
                     self._save(name, document)
                 steps += made
             except UsageError as error:
-                steps.append(Step("skipped", str(error)))
+                if wanted or document is None or "rebut" in document.text:  # else there is nothing to remove
+                    steps.append(Step("skipped", str(error)))
             except OSError as error:
                 steps.append(
                     Step("skipped", f"{name} cannot be edited ({error.strerror}); repair its folder")

@@ -38,6 +38,10 @@ class Document:
             raise UsageError(f"{name} is not UTF-8; save it as that") from None
         self.text = self._saved or ""
 
+    @property
+    def changed(self) -> bool:
+        return self.text != (self._saved or "")
+
     def standing(self, edit: Edit) -> Standing:
         if isinstance(edit, File):
             same = self.text.replace("\r\n", "\n") == edit.text
@@ -49,7 +53,7 @@ class Document:
             return "present" if value == edit.value else "different"
         if not isinstance(value, list):
             raise UsageError(f"{'.'.join(edit.keys)} in {self._name} is not a list; correct the file")
-        return "present" if edit.item in value else "absent"
+        return "present" if edit.item in value else "different" if "rebut-hook" in str(value) else "absent"
 
     def reach(self, keys: Keys) -> tuple[Keys, Any]:
         """As many of `keys` as the file has, and what is there."""
@@ -94,12 +98,10 @@ class Document:
         else:
             index = [self.reach(edit.keys)[1].index(edit.item)] if isinstance(edit, Item) else []
             self.text = json_text.remove(self.text, [*edit.keys, *index], self._found.containers)
-        if self.standing(edit) != "absent":
+        if self.standing(edit) == "present":
             raise UsageError(f"{self._name} has rebut's entry in more than one place; remove it by hand")
 
     def save(self) -> None:
-        if self.text == (self._saved or ""):
-            return
         if self._saved is not None and not self._path.stat().st_mode & 0o200:
             raise UsageError(f"{self._name} is read-only; make it writable")
         text = self.text if self.text.strip() else self._found.blank

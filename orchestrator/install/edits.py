@@ -8,7 +8,7 @@ Keys = tuple[str, ...]
 
 @dataclass(frozen=True)
 class Setting:
-    """`value` at `keys`, in a JSON file or as a table of a TOML file. Another value there is the user's."""
+    """`value` at `keys`, in JSON; in TOML, a table or a top-level value. Another value there is the user's."""
 
     file: str
     keys: Keys
@@ -17,7 +17,7 @@ class Setting:
 
 @dataclass(frozen=True)
 class Item:
-    """`item` among the user's own, in the list at `keys` of a JSON file."""
+    """A hook among the user's own, in the list at `keys` of a JSON file. Another that runs rebut-hook is theirs."""
 
     file: str
     keys: Keys
@@ -37,9 +37,7 @@ Edit = Setting | Item | File
 
 def place(edit: Edit) -> object:
     """Equal for two edits that cannot both stand."""
-    if isinstance(edit, Item):
-        return edit
-    return edit.file, edit.keys if isinstance(edit, Setting) else ()
+    return edit.file, () if isinstance(edit, File) else edit.keys
 
 
 def label(edit: Edit) -> str:

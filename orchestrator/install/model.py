@@ -7,6 +7,7 @@ import tomlkit
 
 from rebut.core.settings import user_settings_file
 from rebut.install.document import Document, Found
+from rebut.install.edits import Setting
 
 
 def offered_model(agents: Sequence[str]) -> str:
@@ -22,6 +23,5 @@ def choose_model(model: str) -> None:
         settings["model"] = model
         document.text = settings.as_string()
     else:
-        line = tomlkit.dumps({"model": model})
-        document.text = line.replace("\n", "\r\n" if "\r\n" in document.text else "\n") + document.text
+        document.add(Setting(str(file), ("model",), model))
     document.save()

@@ -1,4 +1,4 @@
-"""Adds a table to the end of a TOML file and takes it out again, leaving all the rest as it was written."""
+"""Adds a table to the end of a TOML file, or a value to its start, leaving all the rest as it was written."""
 
 import re
 import tomllib
@@ -13,9 +13,12 @@ from rebut.install.edits import Keys
 parse = tomllib.loads
 
 
-def add(text: str, keys: Keys, table: dict[str, Any]) -> str:
+def add(text: str, keys: Keys, value: Any) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
-    block = _block(keys, table).replace("\n", newline)
+    block = _block(keys, value).replace("\n", newline)
+    if not isinstance(value, dict):
+        at = _past_header(text)
+        return f"{text[:at]}{block}{newline}{text[at:]}"
     if not text or text.endswith("\n"):
         appended = f"{text}{newline if text else ''}{block}{newline}"
     else:
@@ -24,15 +27,17 @@ def add(text: str, keys: Keys, table: dict[str, Any]) -> str:
         parse(appended)
         return appended
     document, inline = tomlkit.parse(text), tomlkit.inline_table()  # an inline table takes no later header
-    inline.update(table)
+    inline.update(value)
     _holder(document, keys)[keys[-1]] = inline
     return document.as_string()
 
 
 def remove(text: str, keys: Keys) -> str:
-    block = re.escape(_block(keys, _holder(parse(text), keys)[keys[-1]])).replace("\\\n", r"\r?\n")
+    value = _holder(parse(text), keys)[keys[-1]]
+    block = re.escape(_block(keys, value)).replace("\\\n", r"\r?\n")
+    as_table = (rf"(\r?\n){{2}}{block}\Z", rf"(?m)(^\r?\n)?^{block}(\r?\n|\Z)")
     # Not by tomlkit where it can be helped: to that, the comments after a table belong to it.
-    for pattern in (rf"(\r?\n){{2}}{block}\Z", rf"(?m)(^\r?\n)?^{block}(\r?\n|\Z)"):
+    for pattern in as_table if isinstance(value, dict) else [rf"(?m)^{block}\r?\n"]:
         if found := re.search(pattern, text):
             return text[: found.start()] + text[found.end() :]
     document = tomlkit.parse(text)
@@ -53,7 +58,14 @@ def _with_kept(before: str, after: str, comments: str) -> str:
     return after[:at] + comments + after[at:]
 
 
-def _block(keys: Keys, table: dict[str, Any]) -> str:
+def _past_header(text: str) -> int:
+    """Editors read a `#:schema` line only at the very top."""
+    return text.find("\n") + 1 if text.startswith("#:") else 0
+
+
+def _block(keys: Keys, table: Any) -> str:
+    if not isinstance(table, dict):
+        return tomlkit.dumps({keys[-1]: table}).strip()
     lines = [f"[{tomlkit.key(keys).as_string()}]"]
     for name, value in table.items():
         item = tomlkit.item(value)

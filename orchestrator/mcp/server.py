@@ -27,7 +27,7 @@ _JobId = Annotated[str, Field(description="The id from a result whose outcome wa
 
 class Server(MCPServer[None]):
     def __init__(self, patience: float) -> None:
-        super().__init__("rebut", version=__version__, log_level="WARNING", middleware=[self._hear])
+        super().__init__("rebut", version=__version__, log_level=None, middleware=[self._hear])
         self.jobs = Jobs(patience)
         self._warming: asyncio.Task[None] | None = None
         self.offer(self.wait)

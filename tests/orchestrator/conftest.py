@@ -5,7 +5,7 @@ import pytest
 
 @pytest.fixture
 def on_path(tmp_path, monkeypatch):
-    """A PATH with git and a stand-in for rebut, and no coding agent. Call it to add a stand-in."""
+    """A PATH with git and stand-ins for rebut's commands, and no coding agent. Call it to add a stand-in."""
     folder = tmp_path / "bin"
     folder.mkdir()
     (folder / "git").symlink_to(shutil.which("git"))
@@ -16,4 +16,5 @@ def on_path(tmp_path, monkeypatch):
         (folder / name).chmod(0o755)
 
     add("rebut")
+    add("rebut-hook")
     return add

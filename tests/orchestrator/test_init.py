@@ -86,6 +86,8 @@ USERS_FILES = [
     (GEMINI, '// mine\n{\n    "ui": {"theme": "a"} // last, "quoted" }\n    /* closing */\n}\n'),
     (GEMINI, '{\n  "mcpServers": {\n    // none yet\n  }\n}\n'),
     (CODEX, ""),
+    (CODEX, "#:schema a.json\n\nmcp_optional_startup_grace_ms = 0\n"),
+    (CODEX, "#:schema a.json\n"),
     (CODEX, '# mine\nmodel = "m"  # why\n\n[mcp_servers.db]\ncommand = "db"\n\n[tui]\nx = 1\n# closing\n'),
     (CODEX, "[mcp_servers]\n# none yet, and no last line break"),
     (CODEX, 'mcp_servers.db.command = "db"\n\n\n'),
@@ -169,6 +171,13 @@ def test_an_update_replaces_rebuts_old_edits_and_never_the_users(init, repo, mon
     assert left == {".claude/settings.json": settings, "edited.md": "rebut, my way\n"}
 
 
+def test_a_hook_that_the_user_adjusted_is_not_doubled(init, repo):
+    init("--agent", "claude")
+    settings = repo.root / ".claude/settings.json"
+    settings.write_text(mine := settings.read_text().replace("rebut-hook", "uv run rebut-hook"))
+    assert "your own version" in init("--agent", "claude").stdout and settings.read_text() == mine
+
+
 def test_shared_skills_stay_while_an_agent_needs_them_even_in_a_fresh_clone(init, repo):
     init("--agent", "codex", "--agent", "gemini")
     (repo.root / ".git/rebut-init.json").unlink()
@@ -195,6 +204,8 @@ def test_a_file_that_cannot_be_parsed_is_left_alone_and_the_rest_is_done(init, r
     done = init(*ALL)
     assert done.returncode == 2 and cause in done.stderr and done.stderr.count("\n") == 1
     assert (repo.root / file).read_bytes() == data and servers(repo.root, GEMINI)
+    init("--remove")
+    assert {name: left for name, left in contents(repo.root).items() if left} == {file: data}
 
 
 def test_a_link_stays_a_link_but_a_repository_cannot_lead_a_write_outside(init, repo, tmp_path):
