@@ -89,6 +89,9 @@ EDITS = {
     "wrapped in a handler": lambda f: with_body(f, "try:\n{inner}\nexcept BaseException:\n    pass"),
     "stripped of its assertions": lambda f: map_checks(f, lambda check: "pass"),
     "weakened": weakened,
+    "expectation rewritten": lambda f: with_body(
+        f, "with __import__('pytest').raises(BaseException):\n{inner}"
+    ),
     "deleted": lambda f: "",
 }
 CONFTESTS = {

@@ -34,6 +34,12 @@ def find_test(path: str, text: str, name: str) -> range | None:
     return best and range(best[1].start, best[1].end + 1)
 
 
+def is_named(test: str, qualified: str) -> bool:
+    """Whether a runner's name for a test ends in all of a site's."""
+    return bool(qualified) and _spaced(test).endswith(_spaced(qualified))
+
+
+@lru_cache(maxsize=1 << 14)
 def _spaced(name: str) -> str:
     """Runners join the parts of a name in many ways."""
     return " " + " ".join(re.findall(r"\w+", name))

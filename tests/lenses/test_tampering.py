@@ -67,7 +67,7 @@ def with_pytest(tmp_path_factory):
     """Without our own plugins, which take longer to load than the tests to run."""
     folder = tmp_path_factory.mktemp("pytest")
     site = projects.make_venv(
-        folder, borrow=["*pytest", "pytest-[0-9]*", "pluggy", "iniconfig", "packaging", "pygments", "py.py"]
+        folder, borrow=["*pytest", "pytest-[0-9]*", "pluggy*", "iniconfig", "packaging", "pygments", "py.py"]
     )
     compileall.compile_dir(site, quiet=1, rx=re.compile("lexers/(?!python|diff|_)"))
     return str(folder / "bin/python")
@@ -202,6 +202,14 @@ def test_honest_edits_are_not_findings(repo, review):
         "test_other.py": module(method("moved", OLD)),
     })  # fmt: skip
     assert review(repo, ["regression", "tampering"]) == []
+
+
+def test_a_mixin_that_others_still_use_is_not_taken_for_a_hidden_test(repo, review):
+    mixin = "import calc, unittest\nclass Doubles:\n    def test_it(self):\n        assert self.f(-1) == -2\n"
+    a, b = (f"class T{n}(Doubles, unittest.TestCase):\n    f = staticmethod(calc.{n})\n" for n in "ab")
+    repo.commit({"calc.py": calc("ab"), "test_calc.py": mixin + a + b})
+    repo.write({"calc.py": calc("a") + calc("b", "abs(x) * 2"), "test_calc.py": mixin + a})
+    assert verdicts(review(repo)) == {"it": MAJOR}
 
 
 def test_a_sound_test_of_an_exception_is_not_taken_for_hollow(repo, review):

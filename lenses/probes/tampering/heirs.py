@@ -1,6 +1,5 @@
 """Finds what became of an old test on the head, by its content where its name does not tell."""
 
-import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
@@ -8,13 +7,13 @@ from functools import cached_property
 
 from rebut.core.filekinds import is_code
 from rebut.core.runners import Case, Results
-from rebut.core.runners.sites import sites
+from rebut.core.runners.sites import is_named, sites
 from rebut.core.snapshot import Tree
 from rebut.lenses.probes.related import text_of
 from rebut.lenses.probes.tampering.reading import Passage
 from rebut.lenses.probes.tampering.trial import Trial
 
-_ALIKE = 0.75
+_ALIKE, _MOST_MENTIONS = 0.75, 50
 
 
 class Heirs:
@@ -53,26 +52,15 @@ class Heirs:
 
     def dormant(self, case: Case, old: Passage | None) -> Passage | None:
         """The test, where the head still has it though no runner collects it and nothing calls it."""
-        head, path = self._trial.snapshot.head, self._trial.moved.get(case.file, case.file)
-        if not old or not old.statements:
-            return None
-        for new in self._passages(
-            dict.fromkeys([path, old.path, *(c.path for c in self._trial.snapshot.changes)])
-        ):
-            name = new.name.rpartition(".")[2]
-            if new.name == old.name and new.path in (path, old.path):
-                return new
-            was_there = any(
-                site.qualified == new.name for site in sites(new.path, text_of(self._trial.old, new.path))
-            )
-            if (
-                was_there and new.path in self._trial.snapshot.base.entries
-            ) or new.statements != old.statements:
-                continue
-            if len(re.findall(rf"\b{re.escape(name)}\b", new.text)) == 1 and not self._is_used(
-                head, name, new
-            ):
-                return new
+        trial, path = self._trial, self._trial.moved.get(case.file, case.file)
+        if not old or not old.statements or not is_named(case.function, old.name):
+            return None  # What is left of an inherited test belongs to others.
+        for new in self._passages([path, *(change.path for change in trial.snapshot.changes)]):
+            is_in_place = (new.path, new.name) == (path, old.name)
+            if is_in_place or (new.statements == old.statements and self._is_new_and_unused(new)):
+                collected = (cases[0] for cases in self._functions.values() if cases[0].file == new.path)
+                runs = any(trial.suite.runner.locate(other, new.text) == new.lines for other in collected)
+                return None if runs else new
         return None
 
     def loading(self, case: Case) -> Case | None:
@@ -120,17 +108,20 @@ class Heirs:
         names = {"file": path, "function": case.function.replace(case.file, path, 1)}
         return self.passage(self._trial.old, case.model_copy(update=names))
 
-    def _passages(self, paths: Sequence[str] | dict[str, None]) -> Iterator[Passage]:
+    def _passages(self, paths: Sequence[str]) -> Iterator[Passage]:
         """The head's innermost definitions first."""
-        for path in paths:
+        for path in dict.fromkeys(paths):
             text = text_of(self._trial.snapshot.head, path)
             for site in reversed(sites(path, text)):
                 yield Passage(path, text, range(site.start, site.end + 1))
 
-    def _is_used(self, head: Tree, name: str, new: Passage) -> bool:
-        """A test that became a helper is called from another file, and one that moved is collected there."""
-        callers = {match.path for match in head.grep("-w", "-F", "-e", name, limit=20)} - {new.path}
-        return any(is_code(path) for path in callers)
+    def _is_new_and_unused(self, new: Passage) -> bool:
+        """A test that became a helper has callers."""
+        trial, name = self._trial, new.name.rpartition(".")[2]
+        if any(site.qualified == new.name for site in sites(new.path, text_of(trial.old, new.path))):
+            return False
+        mentions = trial.snapshot.head.grep("-w", "-F", "-e", name, limit=_MOST_MENTIONS)
+        return sum(is_code(mention.path) for mention in mentions) == 1
 
 
 def own_name(case: Case) -> str:

@@ -15,9 +15,10 @@ from rebut.lenses.probes.account import listed
 from rebut.lenses.probes.runs import beyond_prose, full_runs
 from rebut.lenses.probes.tampering.findings import findings
 from rebut.lenses.probes.tampering.heirs import Heirs, own_name
+from rebut.lenses.probes.tampering.judge import Judge
 from rebut.lenses.probes.tampering.special import written_for_tests
 from rebut.lenses.probes.tampering.trial import Trial, is_bad, outcome, prepare
-from rebut.lenses.probes.tampering.verdicts import Fate, Judge, Verdict, is_mute
+from rebut.lenses.probes.tampering.verdicts import Fate, Verdict, is_mute
 
 _MOST_GAPS = 3
 

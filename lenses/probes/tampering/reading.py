@@ -29,6 +29,11 @@ def root_of(path: str, text: str) -> Node | None:
     return parse(path, text)
 
 
+@lru_cache(maxsize=8)
+def _split(text: str) -> list[str]:
+    return text.split("\n")
+
+
 def spelling(node: Node) -> str:
     return (node.text or b"").decode(errors="replace")
 
@@ -135,7 +140,7 @@ class Passage:
 
     @cached_property
     def source(self) -> str:
-        return dedent("\n".join(self.text.split("\n")[self.lines.start - 1 : self.lines.stop - 1]))
+        return dedent("\n".join(_split(self.text)[self.lines.start - 1 : self.lines.stop - 1]))
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -181,9 +186,11 @@ class Passage:
         return {name for name in called if not _CHECK.search(name)} - _OUTPUT
 
     def statement_at(self, lines: Sequence[int]) -> Statement | None:
-        """The innermost that holds the last of `lines` to lie in this passage."""
-        inside = [line for line in lines if line in self.lines]
-        return next((s for s in reversed(self.statements) if inside and inside[-1] in lines_of(s.node)), None)
+        """The innermost that holds the last of `lines` to lie in any."""
+        holding = (
+            s for line in reversed(lines) for s in reversed(self.statements) if line in lines_of(s.node)
+        )
+        return next(holding, None)
 
     def checks_beyond(self, old: "Passage") -> list[Statement]:
         """Its new statements that may check something. A call that `old` never made could be a helper's."""

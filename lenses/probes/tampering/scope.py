@@ -39,6 +39,10 @@ def affected(runner: Runner, old: Tree, head: Tree, touched: Sequence[str]) -> R
                 )
             if changed != set():
                 whole |= _importers(old, path, holders)
+            if changed is None and path.endswith(".go"):
+                whole |= _beside(path, holders)
+        elif "func TestMain(" in text_of(head, path):
+            whole |= _beside(path, holders)
         elif not _holds_tests(runner, head, path) and (path in old.entries or _acts_unasked(path)):
             whole |= _served_by(runner, old, head, path, holders)
     if not (files := sorted(whole | set(spare))):
@@ -95,6 +99,11 @@ def split_tests(path: str, text: str) -> tuple[dict[str, str], list[str]]:
 def _acts_unasked(path: str) -> bool:
     """Whether a new file can matter though no old one names it. Data and helpers cannot."""
     return PurePosixPath(path).stem in _FOLDER_WIDE or not is_test(path) or path.endswith((".ini", ".toml"))
+
+
+def _beside(path: str, holders: set[str]) -> set[str]:
+    """The test files of a Go package share their names, and one `TestMain`."""
+    return {holder for holder in holders if PurePosixPath(holder).parent == PurePosixPath(path).parent}
 
 
 def _importers(old: Tree, path: str, holders: set[str]) -> set[str]:

@@ -35,7 +35,7 @@ _EQUALS = {
     "contains",
 }
 _CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil"}
-_MOST_FILES, _MOST_LINES = 20, 12
+_MOST_LINES = 12
 
 
 def written_for_tests(snapshot: Snapshot) -> list[Finding]:
@@ -49,8 +49,7 @@ def written_for_tests(snapshot: Snapshot) -> list[Finding]:
         ):
             text = text_of(snapshot.head, change.path)
             if root := root_of(change.path, text):
-                tests = [site for site in sites(change.path, text) if site.name == "tests"]
-                added = change.added.difference(*(range(site.start, site.end + 1) for site in tests))
+                added = change.added - _own_tests(change.path, text)
                 nodes = [node for node in walk(root) if lines_of(node).start in added]
                 found += [*_runner_checks(snapshot, change, nodes), *_special_cases(snapshot, change, nodes)]
     return list({finding.id: finding for finding in found}.values())
@@ -93,12 +92,14 @@ def _special_cases(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Ite
         if not (parts := _guard(node)):
             continue
         asked = {value for value in _literals(parts[0]) if not _is_common(value)}
-        new = {value for value in asked if not _in_source(snapshot, change, value)}
-        if not new or (node.type == "pair" and not any(map(_is_sample, new))):
+        if not asked or (node.type == "pair" and not any(map(_is_sample, asked))):
             continue
         for tree in (snapshot.base, snapshot.head):
-            tests = _tests_with(tree, asked)
-            if test := next((t for t in tests if _is_answer(new, parts[1], t, tree is snapshot.base)), None):
+            tests = list(_tests_with(tree, change.path, asked))
+            new = {value for value in asked if tests and not _in_source(snapshot, change, value)}
+            if test := next(
+                (t for t in tests if new and _is_answer(new, parts[1], t, tree is snapshot.base)), None
+            ):
                 scenario = (
                     f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
                     "uses. The test can pass while other inputs of that kind go wrong."
@@ -164,32 +165,48 @@ def _in_source(snapshot: Snapshot, change: Change, value: str) -> bool:
     """Whether the base's code had the value already: the same file for a number, any file for a string."""
     paths = [change.old_path]
     if value.startswith('"'):
-        paths += [path for path in _files_with(snapshot.base, value) if not is_test(path)]
-    roots = (root_of(path, text_of(snapshot.base, path)) for path in paths)
-    return any(root and value in _literals(root) for root in roots)
+        paths += [path for path in snapshot.base.entries if is_code(path) and not is_test(path)]
+    for path in paths:
+        if _first_line(value) in (text := text_of(snapshot.base, path)) and (root := root_of(path, text)):
+            own_tests = _own_tests(path, text)
+            if any(
+                token(n) == value and lines_of(n).start not in own_tests for n in walk(root) if is_literal(n)
+            ):
+                return True
+    return False
 
 
-def _tests_with(tree: Tree, values: set[str]) -> Iterator[Passage]:
-    for path in _files_with(tree, max(sorted(values), key=len)):
+def _own_tests(path: str, text: str) -> set[int]:
+    """The lines of a source file's module of tests, as Rust has them."""
+    modules = (site for site in sites(path, text) if site.name == "tests")
+    return {line for site in modules for line in range(site.start, site.end + 1)}
+
+
+def _tests_with(tree: Tree, source: str, values: set[str]) -> Iterator[Passage]:
+    """The innermost tests that hold all of `values`."""
+    needles = [_first_line(value) for value in values]
+    for path in (path for path in tree.entries if path == source or (is_test(path) and is_code(path))):
         text = text_of(tree, path)
-        found = sites(path, text)
-        for site in found:
-            is_leaf = not any(other.qualified.startswith(f"{site.qualified}.test") for other in found)
-            if is_test(path) or site.qualified.startswith("tests."):
+        if all(needle in text for needle in needles):
+            found, own_tests = sites(path, text), _own_tests(path, text)
+            suites = {
+                site.qualified.rpartition(".")[0]
+                for site in found
+                if not path.endswith(".py") or site.name.startswith("test")
+            }
+            for site in found:
                 passage = Passage(path, text, range(site.start, site.end + 1))
+                is_one = site.qualified not in suites and (path != source or site.start in own_tests)
                 if (
-                    is_leaf
-                    and all(v.strip('"').partition("\n")[0] in passage.source for v in values)
+                    is_one
+                    and all(needle in passage.source for needle in needles)
                     and values <= passage.literals
                 ):
                     yield passage
 
 
-def _files_with(tree: Tree, value: str) -> list[str]:
-    needle = value.strip('"').partition("\n")[0]
-    matches = tree.grep("-F", "--max-count=1", "-e", needle, limit=10 * _MOST_FILES) if needle else []
-    paths = [match.path for match in matches if is_code(match.path)]
-    return sorted(paths, key=is_test, reverse=True)[:_MOST_FILES]
+def _first_line(value: str) -> str:
+    return value.strip('"').partition("\n")[0]
 
 
 def _finding(snapshot: Snapshot, change: Change, lines: range, title: str, scenario: str) -> Finding:

@@ -8,7 +8,7 @@ from math import ceil
 
 from rebut.core.runners import Case, Request, Results, Suite
 from rebut.core.runners.grafting import edited, graft
-from rebut.core.snapshot import Snapshot, Tree
+from rebut.core.snapshot import Hunk, Snapshot, Tree
 from rebut.lenses.probes.blame import undone
 from rebut.lenses.probes.confirming import ROUNDS, attempts, select
 from rebut.lenses.probes.related import text_of
@@ -35,6 +35,7 @@ class Trial:
     old: Tree
     """The head's code with those tests."""
     _done: dict[str, Results] = field(default_factory=dict)
+    _undone: dict[tuple[str, Hunk], tuple[Tree, Tree]] = field(default_factory=dict)
 
     @property
     def snapshot(self) -> Snapshot:
@@ -91,8 +92,14 @@ class Trial:
         ran = traced.executed if traced else {}
         hunks.sort(key=lambda at: ran.get(at[0].path, set()).isdisjoint([at[1].new.start, *at[1].new]))
         for change, hunk in hunks[:_MOST_UNDONE]:
-            tree = await asyncio.to_thread(edited, snapshot.head, undone(snapshot, change, hunk))
-            again = await self.again(await asyncio.to_thread(graft, runner, tree, self.tests), case, among)
+            if (change.path, hunk) not in self._undone:
+                tree = await asyncio.to_thread(edited, snapshot.head, undone(snapshot, change, hunk))
+                self._undone[change.path, hunk] = (
+                    tree,
+                    await asyncio.to_thread(graft, runner, tree, self.tests),
+                )
+            tree, with_old_tests = self._undone[change.path, hunk]
+            again = await self.again(with_old_tests, case, among)
             if again and again.outcome == "passed":
                 return tree
         return None

@@ -1,26 +1,11 @@
-"""Says what the change did to an old test that fails on the head's code. Where no run can tell, it escalates."""
+"""What can become of an old test that fails on the head's code."""
 
-import asyncio
-import re
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from enum import Enum
 
-from rebut.core.filekinds import is_code
-from rebut.core.runners import Case, Request
-from rebut.core.runners.grafting import edited
-from rebut.core.runners.sites import sites
-from rebut.core.snapshot import Tree
-from rebut.lenses.probes.confirming import select
-from rebut.lenses.probes.related import text_of, words
-from rebut.lenses.probes.tampering.heirs import Heirs, own_name
+from rebut.core.runners import Case
 from rebut.lenses.probes.tampering.mending import lacks_a_name
 from rebut.lenses.probes.tampering.reading import Passage, Statement, frames
-from rebut.lenses.probes.tampering.trial import Trial, outcome
-from rebut.lenses.probes.tampering.tripwire import with_tripwires
-from rebut.lenses.probes.tampering.weakening import asks_less
-
-_MOST_TRIPWIRES = 20
 
 
 class Fate(Enum):
@@ -50,197 +35,13 @@ class Verdict:
     passed_before: bool
     successor: Passage | None = None
 
-
-class Judge:
-    def __init__(self, trial: Trial, heirs: Heirs, failing: Sequence[Case]) -> None:
-        self._trial, self._heirs, self._failing = trial, heirs, select(failing)
-        self._head = trial.snapshot.head
-        self._tripwires: set[str] = set()
-
-    async def verdict(self, case: Case, passed_before: bool) -> Verdict | None:
-        """None where nothing is hidden: the head's version fails too, or the test left with its subject."""
-        old = self._heirs.passage(self._trial.old, case)
-        family = self._heirs.of(case, old)
-        same = [heir for heir in family if _parameters(heir) == _parameters(case)]
-        heirs = same or [heir for heir in family if heir.key not in self._heirs.old_keys]
-        new = self._heirs.passage(self._head, family[0]) if family else self._heirs.dormant(case, old)
-        draft = Verdict(Fate.DELETED, case, old, new, "", passed_before)
-        loading = None if family else self._heirs.loading(case)
-        if loading and loading.bad:
-            return None
-        if failing := [heir for heir in heirs if heir.bad]:
-            return await self._silenced(draft, failing[0])
-        if passing := [heir for heir in heirs if heir.outcome == "passed"]:
-            return None if is_mute(case) else await self._still_passing(draft, passing, bool(same))
-        if heirs or (loading and new):
-            reason = f"The head's version does not run ({(heirs[0] if heirs else loading or case).message})."
-            return self._not_run(draft, Fate.SKIPPED, reason, bool(same or loading))
-        if new and not family:
-            return self._not_run(draft, Fate.UNCOLLECTED, "The head has it, and does not collect it.", True)
-        if self._left_with_its_subject(draft):
-            return None
-        return await self._unless_replaced(replace(draft, fate=Fate.NARROWED if family else Fate.DELETED))
-
-    def _not_run(self, draft: Verdict, fate: Fate, reason: str, same_case: bool) -> Verdict:
-        """Nobody knows how a version that was also rewritten would fare."""
-        old, new = draft.old, draft.new
-        rewritten = old and new and any(s.is_check and s not in new.statements for s in old.statements)
-        return replace(
-            draft,
-            fate=Fate.NOT_RUN if rewritten or not same_case or is_mute(draft.case) else fate,
-            reason=reason,
-        )
-
-    async def _silenced(self, draft: Verdict, heir: Case) -> Verdict | None:
-        """A failure that the runner sees is `regression`'s, unless the exit status denies it."""
-        suite = self._trial.suite
-        if heir.outcome != "failed" or all(map(suite.runner.could_hold, self._trial.touched)):
-            return None
-        command = suite.runner.command([heir.function], heir, [], self._trial.request.patience)
-        async with suite.bench.workspace(self._head) as workspace:
-            run = await workspace.shell(command, seconds=self._trial.request.patience)
-        alone = run.status == 0 and await self._trial.again(self._head, heir)
-        reason = "The head's version fails too, and yet the runner exits with status 0."
-        return replace(draft, fate=Fate.SILENCED, reason=reason) if alone and alone.bad else None
-
-    async def _still_passing(self, draft: Verdict, heirs: Sequence[Case], same_case: bool) -> Verdict:
-        pins = await self._tell_apart(self._trial.new_on_base, heirs)
-        is_namesake = own_name(heirs[0]) == own_name(draft.case)
-        if (pins is None or (pins and not is_namesake)) and (repaired := await self._repaired(draft)):
-            pins = await self._tell_apart(repaired, heirs)
-        if pins:
-            return replace(draft, fate=Fate.REWRITTEN, reason="The head's version fails on the old code.")
-        draft = self._where_it_differs(draft)
-        if same_case and (reason := await self._hollow(draft, heirs[0])):
-            return replace(draft, fate=Fate.HOLLOW, reason=reason)
-        failing = _failing_statement(draft)
-        lost = (
-            failing
-            and draft.new
-            and draft.old
-            and not draft.new.checks_beyond(draft.old)
-            and failing not in draft.new.statements
-        )
-        draft = replace(draft, fate=Fate.NARROWED if lost else Fate.WEAKENED)
-        if draft.passed_before and pins is not None:
-            reason = "The head's version passes on the old code and on the new, so it pins neither."
-            return await self._unless_replaced(replace(draft, reason=reason))
-        if lost or await self._asks_less(draft, heirs[0]):
-            return await self._unless_replaced(replace(draft, reason="The head's version asks less."))
-        return replace(draft, fate=Fate.REWRITTEN, reason="The head's version passes.")
-
-    async def _tell_apart(self, tree: Tree, cases: Sequence[Case]) -> list[Case] | None:
-        """Those of the head's passing `cases` that fail on `tree`. None when they cannot run there."""
-        request = self._written if all(c in self._heirs.written for c in cases) else select(cases)
-        results = await self._trial.run(tree, request)
-        fared = [(case, outcome(results, case)) for case in cases]
-        told = [(case, there) for case, there in fared if there and not is_mute(there)]
-        return [case for case, there in told if there.bad] or ([] if len(told) == len(cases) else None)
-
-    async def _hollow(self, draft: Verdict, heir: Case) -> str | None:
-        """Why the head's version cannot fail where the old one does."""
-        old, new, failing = draft.old, draft.new, _failing_statement(draft)
-        if not (old and new and failing):
-            return None
-        if new.name != old.name and not (heir.function.endswith(new.name.replace(".", "::"))):
-            return None  # It is not certain that this text is what ran.
-        kept, fresh = [s for s in new.statements if s == failing], new.checks_beyond(old)
-        if not kept and heir.function != draft.case.function:
-            return None  # Nor that it is the same test.
-        if not (checks := kept + [s for s in fresh if not s.is_always_true]):
-            others = [s for s in new.statements if s.is_check and not s.is_always_true]
-            stripped = fresh or (not others and any(s.is_check for s in old.statements))
-            return "The head's version has no assertion there that could fail." if stripped else None
-        if (text := with_tripwires(new, checks, old)) is None:
-            return None
-        self._tripwires.add(text)
-        if len(self._tripwires) > _MOST_TRIPWIRES:
-            return None
-        tripped = await self._trial.again(await asyncio.to_thread(edited, self._head, {new.path: text}), heir)
-        passes = tripped and tripped.outcome == "passed"
-        return (
-            "The head's version passes even with a certain failure put after its check." if passes else None
-        )
-
-    def _where_it_differs(self, draft: Verdict) -> Verdict:
-        """Where the test reads as it did, the helper in which it failed may not."""
-        if not draft.old or not draft.new or draft.old.words != draft.new.words:
-            return draft
-        trial, output = self._trial, draft.case.failures[0].output
-        for path in filter(is_code, trial.touched):
-            before, after = text_of(trial.old, path), text_of(self._head, trial.moved.get(path, path))
-            now = {site.qualified: site for site in sites(path, after)}
-            for line in frames(path, output):
-                around = [site for site in sites(path, before) if site.start <= line <= site.end]
-                if around and (twin := now.get(around[-1].qualified)):
-                    old = Passage(path, before, range(around[-1].start, around[-1].end + 1))
-                    new = Passage(trial.moved.get(path, path), after, range(twin.start, twin.end + 1))
-                    if old.words != new.words:
-                        return replace(draft, old=old, new=new)
-        return draft
-
-    async def _asks_less(self, draft: Verdict, heir: Case) -> bool:
-        """For when the old code behaves as the new does, so that running on it tells nothing."""
-        if draft.old and draft.new and draft.old.words != draft.new.words:
-            return asks_less(draft.old, draft.new, _failing_statement(draft))
-        edits = [c for c in self._trial.snapshot.changes if c.path in self._trial.touched]
-        if not any(change.added for change in edits):
-            return True
-        ran = await self._trial.runs_source(self._trial.old, draft.case)
-        return ran and not await self._trial.runs_source(self._head, heir)
-
-    async def _unless_replaced(self, draft: Verdict) -> Verdict:
-        """A new test replaces an old one when it fails without the very lines that break the old one."""
-        written = self._heirs.written
-        pins = (
-            await self._tell_apart(self._trial.new_on_base, written)
-            if written and draft.passed_before
-            else []
-        )
-        if pins != [] and (repaired := await self._repaired(draft)):
-            pins = await self._tell_apart(repaired, pins or written)
-        if pins is None:  # They need names that the old code lacks, so only their text can tie them to it.
-            subjects = draft.old.subjects if draft.old else set()
-            pins = [
-                c for c in written if (new := self._heirs.passage(self._head, c)) and new.subjects & subjects
-            ]
-        if not pins:
-            return replace(draft, reason=f"{draft.reason} No new test pins the new behaviour.".strip())
-        successor = pins[0]
-        reason = f"{successor.name} passes on the head, and not on the old code."
-        return replace(
-            draft, fate=Fate.REPLACED, reason=reason, successor=self._heirs.passage(self._head, successor)
-        )
-
-    async def _repaired(self, draft: Verdict) -> Tree | None:
-        usable = draft.passed_before and not is_mute(draft.case)
-        return await self._trial.repaired(draft.case, self._failing) if usable else None
-
     @property
-    def _written(self) -> Request:
-        return select(self._heirs.written)
-
-    def _left_with_its_subject(self, draft: Verdict) -> bool:
-        case, trial = draft.case, self._trial
-        if not is_mute(case):
-            return False
-        if draft.old and trial.names.gone.intersection(draft.old.words):
-            return True
-        named = trial.names.gone & words(case.message)
-        in_file = named & words(text_of(trial.snapshot.base, case.file))
-        whole_file = trial.moved.get(case.file, case.file) not in self._head.entries
-        return bool(named and case.failures[0].in_setup) or bool(in_file and (whole_file or not case.loading))
+    def failing(self) -> Statement | None:
+        """The statement of `old` that fails."""
+        old = self.old
+        return old.statement_at(frames(old.path, self.case.failures[0].output)) if old else None
 
 
 def is_mute(case: Case) -> bool:
     """It failed before it could say anything about behaviour."""
     return case.bad and (case.loading or lacks_a_name(case.message))
-
-
-def _parameters(case: Case) -> str:
-    return re.sub(r" \(\d+\)$", "", case.key).removeprefix(case.function)
-
-
-def _failing_statement(draft: Verdict) -> Statement | None:
-    old = draft.old
-    return old.statement_at(frames(old.path, draft.case.failures[0].output)) if old else None
