@@ -16,8 +16,9 @@ boot, forks = map(__import__, ("_rebut_boot", "_rebut_forks"))
 PLAN: dict[str, Any] = boot.RUN["orders"]["plan"]
 CHANGED, RELATED = set(PLAN["changed"]), set(PLAN["related"])
 _GRACE, _SLOWDOWN, _CHEAP, _CONTROLS = 1.0, 4, 0.3, 3
+_SURVIVORS_SECONDS = 1
 _START = monotonic()
-_END = _START + PLAN["seconds"]
+_HALF_TIME, _END = _START + PLAN["seconds"] / 2, _START + PLAN["seconds"]
 
 
 class OutOfTime(Exception):
@@ -58,8 +59,7 @@ class Trial:
         for number in stages:
             if self.standing:
                 self.observe([test for test, case in self.cases.items() if stage(case) == number])
-                last = number == stages[-1]
-                self.round(until=_END if last else _START + PLAN["seconds"] / 2, last=last)
+                self.round(last=number == stages[-1])
 
     def is_observed(self, test: str) -> bool:
         return test in self.seconds or test in self.failing or test in self.skipped
@@ -100,26 +100,26 @@ class Trial:
         except forks.Overdue:
             raise OutOfTime from None
 
-    def round(self, until: float, last: bool) -> None:
-        """Functions take turns, the cheapest first. One with a survivor gets no further costly mutant."""
+    def round(self, last: bool) -> None:
+        """Functions take turns, the cheapest first. One with a survivor gets little more time."""
         turns: Counter[str] = Counter()
         queue = []
         for cost, mutant in sorted((self.cost(mutant), mutant) for mutant in self.standing):
             turns[self.standing[mutant]] += bool(cost)
             queue.append((turns[self.standing[mutant]], cost, mutant))
-        outlived = set()
+        spent: dict[str, float] = {}  # On the survivors of each function.
         for _, cost, mutant in sorted(queue):
-            group = self.standing[mutant]
-            if cost and (monotonic() > until or (group in outlived and cost > _CHEAP)):
-                if last and group in outlived:
+            group, start = self.standing[mutant], monotonic()
+            if cost and group in spent and spent[group] + cost > _SURVIVORS_SECONDS:
+                if last:
                     self.settle(mutant, "spared")
-                continue
-            self.attack(mutant)
-            if last and mutant in self.standing and self.runs_once(mutant):
-                self.shared.add(mutant)
+            elif last or start < _HALF_TIME:
                 self.attack(mutant)
-            if mutant in self.standing and (self.conclude(mutant) if last else self.tried[mutant]):
-                outlived.add(group)
+                if last and mutant in self.standing and self.runs_once(mutant):
+                    self.shared.add(mutant)
+                    self.attack(mutant)
+                if mutant in self.standing and (self.conclude(mutant) if last else self.tried[mutant]):
+                    spent[group] = spent.get(group, 0) + monotonic() - start
 
     def untried(self, mutant: int) -> list[str]:
         """The passing tests that could notice `mutant`, the likeliest first."""
@@ -241,6 +241,8 @@ def main() -> None:
         for event in server.unloaded:
             if event["failed"]:
                 note(failing=event["end"], message=event["message"])
+        if not server.cases:
+            note(failing="", message="it found no tests")
         Trial(server).hold()
     note(finished=True)
 

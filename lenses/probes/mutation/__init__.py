@@ -56,7 +56,7 @@ async def mutation(bench: Bench) -> ProbeResult:
     findings = [_finding({n: mutants[n] for n in numbers}, fates, trials) for numbers in by_group.values()]
     counts = Counter(fates.values()) + Counter(untried=len(found) - len(mutants))
     judged = bool(findings or counts["killed"])
-    gap = "" if counts["killed"] == len(found) else _gap(trials, related, judged)
+    gap = "" if judged else _gap(trials, related)
     note = _note(counts, mutants, fates, trials)
     return ProbeResult(findings, mask(note, bench.settings), mask(gap, bench.settings), skipped=not judged)
 
@@ -100,16 +100,20 @@ def _fate(number: int, trials: Trials) -> str:
     return min((within(trial) for _, trial in trials), key=_STRONGEST_FIRST.index)
 
 
-def _gap(trials: Trials, related: set[str], judged: bool) -> str:
-    """Lack of time is no gap, and neither is a test that merely fails."""
+def _gap(trials: Trials, related: set[str]) -> str:
+    """Why no mutant was judged. Lack of time is no gap, and neither is one test that fails among others."""
+    nothing_passes = not any(trial.passing for _, trial in trials)
     for suite, trial in trials:
-        if trial.stopped and not judged:
+        if trial.stopped:
             return f"{trial.stopped}; run the tests yourself to see why"
         for case in trial.failing:
-            cure, is_file = suite.cure(case), "::" not in case.id
-            nothing_runs = not any(other.passing for _, other in trials)
-            if not judged and (cure or is_file) and (nothing_runs or case.file in related):
+            is_stuck = (
+                (cure := suite.cure(case)) or "::" not in case.id or (nothing_passes and trial.verdicts)
+            )
+            if is_stuck and (nothing_passes or case.file in related):
                 return f"{case.name} cannot run ({case.message}); {cure or f'repair that, or {GRANT}'}"
+        if nothing_passes and trial.verdicts:
+            return "every test was skipped; provide what they need"
     return ""
 
 
@@ -126,7 +130,7 @@ def _note(
     if counts["spared"]:
         told.append(f"{counts['spared']} of those are in functions that have a survivor")
     if counts["untried"]:
-        told.append("raise `mutation_seconds` to try more")
+        told.append(max(trial.stopped for _, trial in trials) or "raise `mutation_seconds` to try more")
     if late := {n for _, trial in trials for n in trial.outlived if fates.get(n) == "untried"}:
         told.append(f"mutants at {places(late)} outlived the tests that there was time for")
     if unsure := {number for number, fate in fates.items() if fate == "undecided"}:

@@ -19,7 +19,7 @@ _NEVER = (
 )  # fmt: skip
 _LOGGER = re.compile(r"(^|[._])(log(ger|ging)?|warnings|stderr)(\([^()]*\))?\.\w+$", re.IGNORECASE)
 _QUIET_CALLS = re.compile(
-    r"p?print|warn|_?log|debug|sleep|getLogger|TypeVar|ParamSpec|NewType|\w*[dD]eprecat\w*"
+    r"p?print|_?warn\w*|_?log(_\w+)?|debug|sleep|getLogger|TypeVar|ParamSpec|NewType|\w*[dD]eprecat\w*"
 )
 _QUIET_NAMES = re.compile(
     r"__\w+__|(\w*_)?(version(_info)?|msg|message|help|help_text|description|epilog|usage|metavar|doc|stacklevel"

@@ -30,9 +30,11 @@ from rebut.lenses.probes.related import text_of
 
 _MEANT_TO_CHANGE = re.compile(r"\b(fix(e[sd])?|bug(fix)?|feat|correct)\b", re.IGNORECASE)
 _MEANT_TO_KEEP = re.compile(
-    r"\b(refactor|restructur|simplif|clean ?up|tid(y|ie)|renam|extract|perf\b|performance|speed|faster|optimi[sz])",
+    r"\b(refactor|restructur|simplif|clean ?up|tid(y|ie)|renam|extract"
+    r"|perf\b|performance|efficien|speed|faster|optimi[sz])",
     re.IGNORECASE,
 )
+_FOR_ELSEWHERE = re.compile(r"\b(py(thon ?)?[23]\.?\d|windows|macos|pypy|compatib)", re.IGNORECASE)
 _SAME = {"is": "==", "elif": "if", "+=": "+", "-=": "-", "*=": "*"}
 _DECISIONS = ("if", "and", "or", "except", "raise")
 # What comes and goes when code is only arranged anew.
@@ -148,18 +150,21 @@ def changed_behaviour(snapshot: Snapshot) -> list[str]:
     gained, lost = after - before, before - after
     log = snapshot.head.objects.git.text("log", "--format=%s", snapshot.commits) if snapshot.commits else ""
     stated = f"{snapshot.brief}\n{log}"
-    if _MEANT_TO_KEEP.search(stated) and not _MEANT_TO_CHANGE.search(stated):
+    is_fix = _MEANT_TO_CHANGE.search(stated)
+    if _FOR_ELSEWHERE.search(stated) or (_MEANT_TO_KEEP.search(stated) and not is_fix):
         return []
-    plain = (
-        (gained and not lost)
-        or sum(after[word] - before[word] for word in _DECISIONS) > 0
-        or ((gained or lost) and _MEANT_TO_CHANGE.search(stated))
-    )
+    grown = (gained and not lost) or sum(after[word] - before[word] for word in _DECISIONS) > 0
     return [
         change.path
         for change, then, now, atoms in zip(sources, old, new, pairs, strict=True)
-        if (plain and atoms[0] != atoms[1]) or _has_one_token_swapped(then, now)
+        if (grown and atoms[0] != atoms[1])
+        or (is_fix and _skeleton(then) != _skeleton(now))
+        or _has_small_edit(then, now)
     ]
+
+
+def _skeleton(root: Node) -> list[str]:
+    return _spelled(token for token in _tokens(root) if token.type != "identifier")
 
 
 def _tokens(root: Node) -> list[Node]:
@@ -182,8 +187,8 @@ def _spelled(tokens: Iterable[Node]) -> list[str]:
     return [_SAME.get(text(token), text(token)) for token in tokens]
 
 
-def _has_one_token_swapped(then: Node, now: Node) -> bool:
-    """In some function or statement, one operator or literal has become another, and all else is as it was."""
+def _has_small_edit(then: Node, now: Node) -> bool:
+    """In some function or statement, all is as it was but for literals, one operator or one `not`."""
 
     def units(root: Node) -> dict[object, list[Node]]:
         assigned = (part.children[0] for part in parts(root) if part.type == "expression_statement")
@@ -195,9 +200,17 @@ def _has_one_token_swapped(then: Node, now: Node) -> bool:
 
     before = units(then)
     for key, tokens in units(now).items():
-        if len(old := before.get(key, [])) == len(tokens):
-            rows = zip(old, tokens, _spelled(old), _spelled(tokens), strict=True)
-            swapped = [(one.type, other.type) for one, other, was, is_now in rows if was != is_now]
-            if len(swapped) == 1 and "identifier" not in swapped[0]:
+        old = before.get(key, [])
+        was, is_now = _spelled(old), _spelled(tokens)
+        if len(old) == len(tokens):
+            pairs = [{old[at].type, tokens[at].type} for at in range(len(old)) if was[at] != is_now[at]]
+            one_operator = len(pairs) == 1 and "identifier" not in pairs[0]
+            if one_operator or (
+                pairs and all(pair <= set(LITERALS) for pair in pairs) and sorted(was) != sorted(is_now)
+            ):
                 return True
+        elif abs(len(old) - len(tokens)) == 1 and [w for w in was if w != "not"] == [
+            w for w in is_now if w != "not"
+        ]:
+            return True
     return False
