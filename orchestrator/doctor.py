@@ -4,6 +4,7 @@ import asyncio
 import shutil
 from collections.abc import AsyncIterator, Awaitable, Iterator
 from contextlib import asynccontextmanager
+from dataclasses import replace
 from pathlib import Path
 from typing import Literal, NamedTuple
 
@@ -97,7 +98,7 @@ async def _suites(request: Request) -> AsyncIterator[list[runners.Suite]]:
     target = Target(base="HEAD") if request.git.commit("HEAD") else Target()
     settings = request.settings.model_copy(update={"no_cache": True})
     async with open_snapshot(request._replace(target=target)) as snapshot:
-        yield await runners.find_suites(Bench(snapshot, settings))
+        yield await runners.find_suites(Bench(replace(snapshot, changes=[]), settings))
 
 
 def _named(suite: runners.Suite) -> str:

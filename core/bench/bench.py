@@ -83,7 +83,7 @@ class Bench:
             await _to_the_end(lambda: self._fill(workspace, builds, fill))
             yield workspace
         finally:
-            await _to_the_end(lambda: copying.remove(workspace.folder))
+            await _to_the_end(lambda: _clear(workspace, builds))
 
     def _empty(self, tree: Tree, equipment: Equipment) -> Workspace:
         folder = Path(tempfile.mkdtemp(prefix="w", dir=self.snapshot.scratch))
@@ -111,7 +111,8 @@ class Bench:
             ]
             compiler = copying.stamps(toolchain.commands)
             if language == "go":
-                builds[language] = GoBuild(equipment.keep / f"built-{digest(compiler)[:16]}", packages)
+                folder = equipment.keep / f"built-{digest(compiler)[:16]}"
+                builds[language] = GoBuild(folder, packages, self.snapshot.scratch / "spares")
             else:
                 locks = copying.stamps(self.snapshot.root / n for n in self._products if n.endswith(".lock"))
                 context = (compiler, toolchain.env, self.snapshot.root, locks)
@@ -121,11 +122,11 @@ class Bench:
     async def _prebuild(self, tree: Tree, equipment: Equipment, language: str, build: Build) -> None:
         """Only saves time, so what fails here is left for the tests to report."""
         async with self._locks[str(build.folder)]:
-            if build.folder not in self._prebuilt and (jobs := build.pending()):
+            if build.folder not in self._prebuilt and (jobs := await asyncio.to_thread(build.pending, tree)):
                 fill = partial(build.fill, tree, self.snapshot.root, products=self._products)
                 async with self._temporary(tree, equipment, {language: build}, fill) as workspace:
-                    runs = {job: await workspace.shell(job, seconds=SETUP_SECONDS) for job in jobs}
-                    done = [job for job, run in runs.items() if not run.status]
+                    runs = {mark: await workspace.shell(jobs[mark], seconds=SETUP_SECONDS) for mark in jobs}
+                    done = [mark for mark, run in runs.items() if not run.status]
                     if not any(run.stopped for run in runs.values()):
                         with suppress(OSError):
                             await _to_the_end(lambda: build.keep(workspace.builds[language], done))
@@ -148,6 +149,12 @@ class Bench:
         if isinstance(built := self._built[tree.id], GapError):
             raise built
         return built
+
+
+def _clear(workspace: Workspace, builds: Mapping[str, Build]) -> None:
+    if isinstance(go := builds.get("go"), GoBuild):
+        go.release(workspace.builds["go"])
+    copying.remove(workspace.folder)
 
 
 async def _to_the_end(work: Callable[[], T]) -> T:

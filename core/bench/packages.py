@@ -131,18 +131,31 @@ class Packages:
         if spoken := language_of(path):
             rival = self.owner(spoken, path)
             return package.language == "python" and not (rival and self._has_manifest(rival))
+        if self._is_beside_python(package):
+            return path.endswith(".snap")
         rivals = filter(None, (self.owner(language, path) for language in SOURCES))
         return not any(package.folder in rival.folder.parents for rival in rivals)
+
+    def _is_beside_python(self, package: Package) -> bool:
+        """Then the data in its folder is most likely Python's, unless it names the file."""
+        shared = package.language != "python" and package.folder in self._all["python"]
+        return shared and package.folder in self._python_with_tests
+
+    @cached_property
+    def _python_with_tests(self) -> set[PurePosixPath]:
+        owners = (self.owner("python", file) for file in layout.suite_files(self._snapshot.head))
+        return {owner.folder for owner in owners if owner}
 
     def _has_manifest(self, package: Package) -> bool:
         return str(package.folder / _MANIFESTS[package.language]) in self._snapshot.head.entries
 
     def _is_loose(self, language: str, path: str) -> bool:
-        """Data outside the packages below the root, which any of them may read."""
+        """Data whose place does not tell which packages read it."""
         owner = self.owner(language, path)
         is_data = not (is_code(path) or is_docs(path) or PurePosixPath(path).name in _MANIFESTS.values())
         nested = any(package.folder != ROOT for package in self.of(language))
-        return is_data and nested and (owner is None or owner.folder == ROOT)
+        above = nested and (owner is None or owner.folder == ROOT)
+        return is_data and (above or (owner is not None and self._is_beside_python(owner)))
 
     def _signs(self, package: Package) -> Iterator[str]:
         """Patterns for what a dependent says: a name of the package, or a path to it."""

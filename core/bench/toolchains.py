@@ -79,6 +79,9 @@ def find_rust(tree: Tree, checkouts: Sequence[Path], keep: Path) -> Toolchain | 
                 "CARGO_HOME": str(home),
                 "CARGO_NET_OFFLINE": "true",
                 "CARGO_INCREMENTAL": "0",
+                "CARGO_TERM_COLOR": "never",
+                "CARGO_TERM_QUIET": "false",
+                "CARGO_TERM_VERBOSE": "false",
                 "CARGO_PROFILE_DEV_DEBUG": "1",  # Lines for backtraces, in a fraction of the space.
             }
             return Toolchain(commands, readable, list(user.glob("git/db/*/FETCH_HEAD")), env)

@@ -20,6 +20,7 @@ MOST_NAMES = 100
 _MOST_RESTARTS = 5
 _MOST_SECONDS = 3600
 _MOST_OUTPUT = 6000
+_NO_TOOL = re.compile(r"(?:line \d+|env): \W?([\w./-]+)\W?: (?:command not found|No such file)")
 _COLOUR = re.compile(r"\x1b\[[\d;]*m")
 _COMPLAINT = re.compile(r"^\W*(\w*Error\b.*: |error\b|panic: |fatal error|go: )|: (command )?not found", re.I)
 
@@ -58,7 +59,7 @@ class Adapter(Conventions):
         return owner is not None and owner.folder == self.folder
 
     def cure(self, case: Case) -> str | None:
-        if tool := re.search(r"([\w.-]+)'?: (?:command )?not found", case.message):
+        if not case.id and (tool := _NO_TOOL.search(case.message)):
             return f"install {tool[1]}"
         return self.install.format(name) if (name := self.missing(case)) else None
 

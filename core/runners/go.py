@@ -18,6 +18,7 @@ _IGNORED = re.compile(r"(^|/)(testdata/|vendor/|[_.])")
 _TEST = re.compile(rb"^func ((?:Test|Fuzz|Example)(?![a-z]|Main\()\w*)\(", re.MULTILINE)
 _FRAMING = re.compile(r"\s*(=== [A-Z]+ |--- [A-Z]+: |(FAIL|PASS|ok)\b)")
 _PLACE = re.compile(r"^(?:\./)?([^\s:/][^\s:]*\.\w+):(?=\d+:)", re.MULTILINE)
+_LEFT_OUT = "a build constraint or TestMain left it out"
 _ABSENT = re.compile(
     r"(?:provides package|providing package|cannot find package|go: download(?:ing)?) \"?([^\s\";:]+)"
     r"|(\S+@\S+): module lookup disabled|requires (go >= \S+)"
@@ -53,7 +54,9 @@ class GoTest(adapter.Adapter):
         command = self.within(f'go test {shlex.join(arguments)} >>"$REBUT_JOURNAL"')
         run = await workspace.shell(command, seconds=seconds)
         cases = list(self._cases(workspace, run, present, request))
-        if run.status and not any(case.bad for case in cases):
+        started = any("Action" in event for event in run.journal) or "no packages to test" in run.output
+        unexplained = run.stopped or not started or (run.status and re.search(r"(?m)^# ", run.output))
+        if unexplained and not any(case.bad for case in cases):
             cases = [adapter.not_started(run, run.output), *(cases if run.stopped else ())]
         return Results(cases=cases, seconds=run.seconds)
 
@@ -98,26 +101,26 @@ class GoTest(adapter.Adapter):
             texts = {file: workspace.read(file, MAX_TEXT_BYTES) or b"" for file in tests}
             homes = {name.decode(): file for file in tests for name in _TEST.findall(texts[file])}
             ran = list(events.cases(package, homes, tests[0], workspace)) if tests else []
-            ending = events.endings.get((package, ""))
             yield from ran
-            if ending == "fail" and not any(case.bad for case in ran):
-                # Without tests, a file that the base has too lets the two sides be compared.
-                steady = [path for path in paths if path in self.bench.snapshot.base.entries] + paths
-                files = [path for path in paths if path in (request.files or tests)] or steady[:1]
-                output = self._from_root(workspace.clean(events.of_package(package) or run.output))
-                first = next((line for line in output.splitlines() if _PLACE.match(line)), "")
-                yield from (adapter.unloaded(file, output, first) for file in files)
+            broke = events.failed(package) and package not in events.completed
+            if events.failed(package) and not any(case.bad for case in ran):
+                output = workspace.clean(events.of_package(package) or run.output)
+                yield from self._not_built([p for p in paths if p in (request.files or tests)], paths, output)
                 continue
+            # Most examples are only compiled.
+            unseen = {name: file for name, file in homes.items() if not name.startswith("Example")}
             seen = {case.function for case in ran}
-            for case in (adapter.new_case(file, name) for name, file in homes.items()):
-                if case.function in seen or "::Example" in case.id:  # Most examples are only compiled.
-                    continue
-                if ending is None or (ending == "fail" and package not in events.completed):
-                    yield from [case] if ending or run.stopped else []
-                else:
-                    yield adapter.skipped(case, "a build constraint or TestMain left it out")
-                if ending is None and not run.status and not request.files:
-                    yield adapter.skipped(case, "a build constraint left its package out")
+            for case in (adapter.new_case(file, name) for name, file in unseen.items()):
+                if case.function not in seen:
+                    cut = broke or (run.stopped and (package, "") not in events.endings)
+                    yield case if cut else adapter.skipped(case, _LEFT_OUT)
+
+    def _not_built(self, asked: Sequence[str], paths: Sequence[str], output: str) -> Iterator[Case]:
+        """In a package without tests, a file that the base has too lets the two sides be compared."""
+        steady = [*filter(self.bench.snapshot.base.entries.__contains__, paths), *paths]
+        output = self._from_root(output)
+        first = next((line for line in output.splitlines() if _PLACE.match(line)), "")
+        return (adapter.unloaded(file, output, first) for file in asked or steady[:1])
 
     def _from_root(self, output: str) -> str:
         return _PLACE.sub(lambda place: f"{posixpath.normpath(self.folder / place[1])}:", output)
@@ -155,6 +158,11 @@ class _Events:
             elif action in ("pass", "fail", "skip"):
                 self.endings[package, test] = action
                 self._builds[package] = str(event.get("FailedBuild", ""))
+
+    def failed(self, package: str) -> bool:
+        """Naming a package whose files are all for other builds is an error to go, and none to rebut."""
+        excluded = f"package {package}: build constraints exclude all" in self.of_package(package)
+        return self.endings.get((package, "")) == "fail" and not excluded
 
     def of_package(self, package: str) -> str:
         return "".join(self._output[self._builds.get(package, ""), ""] + self._output[package, ""])

@@ -33,11 +33,12 @@ _OWN = '"$VIRTUAL_ENV"/_rebut_'
 _WATCHED = {
     "node": f"--test-concurrency=1 --require {_OWN}node.cjs --test-reporter={_OWN}node.cjs",
     "vitest": f"--no-file-parallelism --bail=0 --passWithNoTests --reporter={_OWN}vitest.mjs",
-    "jest": f"--runInBand --bail=0 --passWithNoTests --forceExit --reporters={_OWN}jest.cjs",
+    "jest": f"--reporters={_OWN}jest.cjs --runInBand --bail=0 --passWithNoTests --forceExit",
 }
 _ALWAYS = {
     "node": "--test",
-    "vitest": "--run --coverage.enabled=false",
+    # Its type check writes inside the installed package.
+    "vitest": "--run --coverage.enabled=false --typecheck.enabled=false",
     "jest": "--watchAll=false --watchman=false --coverage=false",
 }
 # A test that calls process.exit(0) leaves a good status.
@@ -87,6 +88,10 @@ class ScriptTest(adapter.Adapter):
     async def attempt(
         self, workspace: Workspace, request: Request, seconds: float | None, crashed: Sequence[Case]
     ) -> Results:
+        if self.step.runner not in _WATCHED:
+            return Results(
+                cases=[adapter.unloaded("", "", f"rebut has no runner for the tests in {self.folder}/")]
+            )
         step, tree = self._step_on(workspace.tree), workspace.tree
         files = [
             file for file in request.files or self.files_of(tree) if os.path.lexists(workspace.path / file)
@@ -127,6 +132,8 @@ class ScriptTest(adapter.Adapter):
         return None if True in own or is_path else name[0]
 
     def cure(self, case: Case) -> str | None:
+        if self.step.runner not in _WATCHED:
+            return "set `test_command` and `junit_xml`"
         unbuilt = re.search(
             r"resolve entry for package|(find module|load url|import) \S*\b(dist|build)/", case.message
         )
@@ -148,7 +155,7 @@ class ScriptTest(adapter.Adapter):
             program = shlex.quote(os.path.relpath(installed, self.folder))
         variables = ["env", *step.variables] if step.variables else []
         given = map(shlex.quote, self.given)
-        return " ".join([*variables, program, *rest, *step.options, *given, _ALWAYS[step.runner]])
+        return " ".join([*variables, program, *rest, *step.options, *given, _ALWAYS.get(step.runner, "")])
 
     def _selection(self, step: Step, files: Sequence[str], names: Sequence[str]) -> str:
         titles = [[adapter.literal(title) for title in name.split("::")] for name in names]
@@ -187,7 +194,8 @@ def script_runners(bench: Bench, given: Sequence[str], modules: NodeModules) -> 
         is_whole = all(folder in members for folder in tests if folder.is_relative_to(top))
         members |= {top} if is_whole else set()
         yield from (
-            ScriptTest(bench, top, given, step, frozenset(members), is_whole, modules) for step in found
+            ScriptTest(bench, top, given, step, frozenset(members), is_whole, modules)
+            for step in found or [Step("an unknown runner")]
         )
 
 

@@ -26,7 +26,7 @@ _SWITCHES = re.compile(
 # Whatever would stop, spread, shuffle, report on or judge the run.
 _DROPPED = re.compile(
     r"-[iuwb]|--(test|run|watch.*|.*[cC]overage.*|bail|runInBand|m(ax|in)Workers|.*reporter.*|outputFile.*|json"
-    r"|.*shard|update.*|ui|randomize|onlyChanged|changed.*|test-concurrency|.*[pP]arallelism)"
+    r"|.*shard|update.*|ui|randomize|onlyChanged|changed.*|typecheck.*|test-concurrency|.*[pP]arallelism)"
 )
 _TAKE_MANY = re.compile(r"--(\w+Patterns|projects|selectProjects|roots|testMatch|setupFiles\w*|reporters)")
 

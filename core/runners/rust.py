@@ -64,7 +64,8 @@ class CargoTest(adapter.Adapter):
         build, *parts = _TARGET.split(run.output)
         cases: list[Case] = []
         for number, (target, text) in enumerate(zip(parts[::2], parts[1::2], strict=True), 1):
-            cases += self._cases(workspace.tree, run, target, text, is_last=2 * number == len(parts))
+            for batch in re.split(r"(?m)^running \d+ tests?$", text):  # rustdoc may run several.
+                cases += self._cases(workspace.tree, run, target, batch, is_last=2 * number == len(parts))
         if run.status and not any(case.bad for case in cases):
             cases += self._not_built(workspace.tree, run, parts[-1] if parts else build, files)
         if run.stopped:

@@ -49,11 +49,12 @@ class Suite:
         *,
         attempt: int = 0,
         edits: Mapping[str, str] | None = None,
+        cached: bool = True,
     ) -> Results:
         """In a fresh copy of `tree`, with `edits` written. Each `attempt` is a run of its own."""
         settings, grants = self.bench.settings, self.bench.settings.grants
         # A granted service has a state that no key could stand for.
-        lasting = not (settings.no_cache or grants.env or grants.ports or grants.sockets)
+        lasting = cached and not (settings.no_cache or grants.env or grants.ports or grants.sockets)
         store = Store(self.bench.snapshot.root, "tests", enabled=lasting)
         key = digest(self.fingerprint, tree.id, vars(request), attempt, edits)
         if results := await asyncio.to_thread(store.get, key, Results):

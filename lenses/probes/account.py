@@ -176,7 +176,9 @@ class Account:
         snapshot, case = self._bench.snapshot, found.case
         if found.is_new or NO_NETWORK.search(case.message):
             return True
-        if case.loading and case.id and case.file not in snapshot.base.entries:
+        if case.loading and snapshot.base.entries.keys().isdisjoint(
+            [case.file] if case.id else suite.runner.files
+        ):
             return True
         if not (module := suite.runner.missing(case)):
             return False

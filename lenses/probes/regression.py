@@ -120,7 +120,7 @@ def _words(found: Sequence[Regression]) -> tuple[str, str]:
         title = f"The tests no longer load: {case.message[:100]}"
         scenario = f"Loading {case.name} fails: {case.message}"
     else:
-        verb = {"hung": "hangs", "crashed": "crashes the interpreter"}.get(case.outcome, "fails")
+        verb = {"hung": "hangs", "crashed": "crashes the process"}.get(case.outcome, "fails")
         more = f", with {len(others)} more" if others else ""
         title = f"{'New test ' if first.is_new else ''}{case.function or case.name} {verb}{more}"
         order = "" if first.after == () else " when it runs after other tests, though not alone"
