@@ -7,6 +7,7 @@ from pydantic import BaseModel, ConfigDict, Field
 Severity = Literal["critical", "major", "minor"]
 State = Literal["confirmed", "escalated", "unverified", "dropped", "refuted"]
 Evidence = Literal["reproduced", "argued", "cited"]
+CRITIC = "critic"
 Outcome = Literal["clean", "needs_review", "defects", "incomplete"]
 
 
@@ -147,6 +148,16 @@ class FileCoverage(BaseModel):
     """For each lens that was given the file, whether it finished reading it."""
 
 
+class SecondOpinion(BaseModel):
+    """Who the critic was."""
+
+    model: str
+    family: str | None
+    author_families: list[str]
+    out_of_family: bool | None
+    """None when a family is unknown."""
+
+
 class Usage(BaseModel):
     calls: int = 0
     input_tokens: int = 0
@@ -178,6 +189,7 @@ class Report(BaseModel):
     dismissed: list[Dismissal] = []
     """Findings that came up again and are in the baseline."""
     notes: list[str] = []
+    critic: SecondOpinion | None = None
     timeline: list[Span] = []
     usage: Usage
 

@@ -19,6 +19,9 @@ Arguments = Annotated[
     list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 ]
 Url = Annotated[str, Field(pattern=r"^https?://([^/\s]*@)?([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?$")]
+Commas = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
+Host = Annotated[str, Field(pattern=r"^([\w.-]+|\[[\w:.]+\])(:\d{1,5})?$")]
+Index = Literal["arxiv", "crossref", "openalex"]
 Api = Literal["auto", "chat", "responses"]
 Role = Literal["finder", "refuter", "critic", "checker", "coder"]
 
@@ -70,6 +73,15 @@ class Settings(BaseModel):
     exclude: Words = []
     no_cache: bool = False
 
+    critic: str | None = Field(default=None, min_length=1)
+    critic_seconds: float = Field(default=120, gt=0)
+    critic_findings: int = Field(default=5, ge=1, le=20)
+    author: str | None = None
+    """The model, family or coding agent that wrote the change."""
+    families: dict[str, str] = {}
+    verify: Literal["all", "single", "none"] = "all"
+    min_coverage: float | None = Field(default=None, ge=0, le=100)
+
     max_calls: int | None = Field(default=None, ge=1)
     max_tokens: int | None = Field(default=None, ge=1)
     max_cost: float | None = Field(default=None, gt=0)
@@ -92,20 +104,56 @@ class Settings(BaseModel):
     no_sandbox: bool = False
     grants: Grants = Grants()
 
+    max_rounds: int = Field(default=6, ge=2, le=20)
+    fetch_seconds: float = Field(default=30, gt=0, le=600)
+    allow_hosts: Annotated[list[Host], Commas] = []
+    indexes: Annotated[list[Index], Commas] = []
+    arxiv_url: Url = "https://export.arxiv.org"
+    crossref_url: Url = "https://api.crossref.org"
+    doi_url: Url = "https://doi.org"
+    openalex_url: Url = "https://api.openalex.org"
+    openalex_api_key: Annotated[SecretStr, AfterValidator(_plain_key)] | None = None
+
     gates: dict[str, Any] = {}
     """Read and checked by the gates themselves."""
+
+    def without_test_budget(self) -> "Settings":
+        """For audits and reports, which run every test unless a limit was asked for."""
+        return (
+            self
+            if "test_seconds" in self.model_fields_set
+            else self.model_copy(update={"test_seconds": None})
+        )
 
     @property
     def findings_a_shard(self) -> int:
         return self.max_findings or (4 if self.depth == "quick" else 12)
 
 
-_NEVER_FROM_A_PROJECT = ("base_url", "api_key", "api", "roles", "no_sandbox", "grants", "projects")
+_NEVER_FROM_A_PROJECT = (
+    "base_url",
+    "api_key",
+    "api",
+    "roles",
+    "critic",
+    "author",
+    "families",
+    "no_sandbox",
+    "grants",
+    "projects",
+    "allow_hosts",
+    "indexes",
+    "arxiv_url",
+    "crossref_url",
+    "doi_url",
+    "openalex_url",
+    "openalex_api_key",
+)
 _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
-    if name not in ("lens", "exclude", "test_args", "gates", "grants", "roles")
+    if name not in ("lens", "exclude", "test_args", "gates", "grants", "roles", "families")
 }
 
 

@@ -2,21 +2,22 @@
 
 import asyncio
 from collections.abc import Callable, Coroutine, Mapping
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, TypeVar
 
 from rebut.core.agents import Agents
 from rebut.core.bench import Bench
 from rebut.core.budget import Budget
-from rebut.core.dossier import Shard, make_shards
+from rebut.core.dossier import Shard, make_shards, nearest
 from rebut.core.errors import GapError
 from rebut.core.events import Event, Notify
-from rebut.core.schemas import Dismissal, Finding
+from rebut.core.schemas import CRITIC, Dismissal, Finding
 from rebut.lenses.catalog import Selection
+from rebut.lenses.critic import Critic
 from rebut.lenses.finder import Search, lens_status, search
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes import PROBES
-from rebut.verifiers.refuter import verify
+from rebut.verifiers.refuter import judge_escalation, verify
 
 Result = TypeVar("Result")
 
@@ -29,6 +30,7 @@ class Context:
     agents: Agents | None
     """The finders'."""
     refuters: Agents | None
+    critic: Critic | None
     missing_model: str
     """What to set to get a model; empty when there is one, or none was wanted."""
     notify: Notify
@@ -39,19 +41,30 @@ class Context:
     def probes(self) -> list[str]:
         return self.selection.probes if self.bench.snapshot.changes else []
 
+    @property
+    def finders(self) -> list[str]:
+        """The critic goes first, as it is the one with a time limit and often the slowest."""
+        return [CRITIC] * bool(self.critic) + list(self.selection.lenses if self.agents else ())
+
     def shards(self) -> asyncio.Task[list[Shard]]:
-        return self._once(self._shards)
+        return self.once(self._shards)
 
     def find(self, shard: int, lens: str) -> asyncio.Task[Search]:
-        return self._once(self._find, shard, lens)
+        return self.once(self._find, shard, lens)
 
     def probe(self, name: str) -> asyncio.Task[ProbeResult]:
-        return self._once(self._probe, name)
+        return self.once(self._probe, name)
 
     async def verify(self, shard: int, finding: Finding) -> Finding:
         assert self.refuters
         self.notify(Event("finding", finding.title, finding.id, "started"))
-        judged = await verify(self.refuters, self.bench, (await self.shards())[shard], finding)
+        judged = await verify(
+            self.refuters,
+            self.bench,
+            (await self.shards())[shard],
+            finding,
+            self.critic.agents if self.critic else None,
+        )
         self.notify(Event("finding", finding.title, finding.id, judged.state))
         return judged
 
@@ -60,7 +73,7 @@ class Context:
         for name in self.probes:
             self.probe(name)
         for shard in range(len(await self.shards())):
-            for lens in self.selection.lenses:
+            for lens in self.finders:
                 self.find(shard, lens)
 
     async def stop(self) -> None:
@@ -69,9 +82,10 @@ class Context:
                 task.cancel()
         await asyncio.gather(*self._started.values(), return_exceptions=True)
 
-    def _once(
+    def once(
         self, step: Callable[..., Coroutine[Any, Any, Result]], *subject: object
     ) -> asyncio.Task[Result]:
+        """Starts a step, or joins it where it has been started."""
         key = (step.__name__, subject)
         if key not in self._started:
             self._started[key] = asyncio.create_task(step(*subject))
@@ -79,13 +93,20 @@ class Context:
 
     async def _shards(self) -> list[Shard]:
         tokens = self.bench.settings.shard_tokens
-        return await asyncio.to_thread(make_shards, self.bench.snapshot, tokens) if self.agents else []
+        return (
+            await asyncio.to_thread(make_shards, self.bench.snapshot, tokens)
+            if self.refuters or self.critic
+            else []
+        )
 
     async def _find(self, number: int, lens: str) -> Search:
-        assert self.agents
         shard, key = (await self.shards())[number], f"{lens}/{number}"
         self.notify(Event("lens", lens, key, "started"))
-        found = await search(self.agents, self.bench.snapshot, shard, lens, self.selection.lenses[lens])
+        if self.critic and lens == CRITIC:
+            found = await self.critic.search(self.bench.snapshot, shard)
+        else:
+            assert self.agents
+            found = await search(self.agents, self.bench.snapshot, shard, lens, self.selection.lenses[lens])
         self.notify(Event("lens", lens, key, lens_status([found])))
         return found
 
@@ -100,4 +121,14 @@ class Context:
         except Exception as error:  # a fault of ours must not cost the user the answers that were paid for
             result = ProbeResult([], gap=f"it crashed with {error!r}; please report this")
         self.notify(Event("probe", name, name, result.coverage(name).status))
-        return result
+        return replace(
+            result, findings=list(await asyncio.gather(*map(self._against_intent, result.findings)))
+        )
+
+    async def _against_intent(self, finding: Finding) -> Finding:
+        is_open = finding.state == "escalated" and finding.id not in self.dismissals
+        if not (is_open and self.refuters and self.bench.snapshot.brief and (shards := await self.shards())):
+            return finding
+        return await judge_escalation(
+            self.refuters, self.bench, nearest(shards, finding.file, finding.line), finding
+        )

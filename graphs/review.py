@@ -43,7 +43,7 @@ class ReviewState(Results, total=False):
 
 
 async def _plan(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
-    return {"shards": len(await runtime.context.shards())}
+    return {"shards": len(await runtime.context.shards()) if runtime.context.finders else 0}
 
 
 def _to_branches(state: ReviewState, runtime: Runtime[Context]) -> list[Send] | str:
@@ -52,7 +52,7 @@ def _to_branches(state: ReviewState, runtime: Runtime[Context]) -> list[Send] | 
 
 
 def _to_finders(state: ShardState, runtime: Runtime[Context]) -> list[Send]:
-    return [Send("find", state | {"lens": lens}) for lens in runtime.context.selection.lenses]
+    return [Send("find", state | {"lens": lens}) for lens in runtime.context.finders]
 
 
 async def _find(state: ShardState, runtime: Runtime[Context]) -> Results:

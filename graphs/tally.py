@@ -3,8 +3,9 @@
 from collections import Counter, defaultdict
 from collections.abc import Container, Mapping, Sequence
 
-from rebut.core.schemas import Coverage, FileCoverage, Finding, Outcome, Report, Severity, at_least
+from rebut.core.schemas import CRITIC, Coverage, FileCoverage, Finding, Outcome, Report, Severity, at_least
 from rebut.graphs.context import Context
+from rebut.lenses.critic import Critic
 from rebut.lenses.finder import Search, lens_status
 from rebut.lenses.probe import ProbeResult
 from rebut.verifiers.merge import merge
@@ -23,6 +24,7 @@ def make_report(
     dismissed = [context.dismissals[finding.id] for finding in findings if finding.id in context.dismissals]
     findings = [finding for finding in findings if finding.id not in context.dismissals]
     coverage = [_lens_coverage(context, lens, searches) for lens in context.selection.lenses]
+    coverage += [_critic_coverage(context, context.critic, searches)] if context.critic else []
     nothing = ProbeResult([], "there is no change", skipped=True)
     coverage += [probed.get(name, nothing).coverage(name) for name in context.selection.probes]
     files = _file_coverage(context, searches)
@@ -39,6 +41,7 @@ def make_report(
         files=files,
         gaps=gaps,
         dismissed=dismissed,
+        critic=context.critic.opinion() if context.critic else None,
         timeline=context.budget.timeline,
         usage=context.budget.usage(),
     )
@@ -64,6 +67,14 @@ def _lens_coverage(context: Context, lens: str, searches: Sequence[Search]) -> C
     return Coverage(lens=lens, status="skipped", reason="the model is set to none")
 
 
+def _critic_coverage(context: Context, critic: Critic, searches: Sequence[Search]) -> Coverage:
+    coverage, (gap, family) = _lens_coverage(context, CRITIC, searches), critic.standing()
+    if coverage.status in ("failed", "skipped"):
+        return coverage
+    notes = [family, *(search.note for search in searches if search.note)]
+    return Coverage(lens=CRITIC, status="failed" if gap else coverage.status, reason=gap or "; ".join(notes))
+
+
 def _file_coverage(context: Context, searches: Sequence[Search]) -> list[FileCoverage]:
     missed_by: dict[str, dict[str, None]] = defaultdict(dict)
     for search in searches:
@@ -80,14 +91,14 @@ def _file_coverage(context: Context, searches: Sequence[Search]) -> list[FileCov
             file.reason = "no model"
         else:
             missed = missed_by.get(change.path, {})
-            file.lenses = {lens: lens not in missed for lens in context.selection.lenses}
+            file.lenses = {lens: lens not in missed for lens in context.finders}
             file.status, file.reason = ("unread", f"{', '.join(missed)} failed") if missed else ("read", "")
         files.append(file)
     return files
 
 
 def _wants_lenses(context: Context) -> bool:
-    return bool(context.agents or context.missing_model)
+    return bool(context.finders or context.missing_model)
 
 
 def _gaps(

@@ -8,6 +8,7 @@ from typing import NamedTuple
 from rebut.core.agents.protocol import prompt
 from rebut.core.errors import UsageError
 from rebut.core.paths import config_folder
+from rebut.core.schemas import CRITIC
 from rebut.core.settings import Settings
 from rebut.lenses.probes import PROBES
 
@@ -27,8 +28,8 @@ class Selection(NamedTuple):
 def select(settings: Settings, own: Mapping[str, str]) -> Selection:
     """`own` holds the project's and the caller's lenses, which replace others of the same name."""
     lenses = built_in_lenses() | read_lenses(config_folder() / "lenses") | dict(own)
-    if taken := sorted(lenses.keys() & PROBES.keys()):
-        raise UsageError(f"the lens {taken[0]} has the name of a probe; rename it")
+    if taken := sorted(lenses.keys() & {*PROBES, CRITIC}):
+        raise UsageError(f"the lens {taken[0]} has a name that rebut uses; rename it")
     known = [*lenses, *PROBES]
     for name in settings.lens:
         if name not in known:
@@ -36,11 +37,15 @@ def select(settings: Settings, own: Mapping[str, str]) -> Selection:
                 f"did you mean {guess}? " for guess in difflib.get_close_matches(name, known, n=1)
             )
             raise UsageError(f"unknown lens {name!r}; {close}Choose from {', '.join(known)}")
-    quick = [*_QUICK, *(name for name in PROBES if name not in _TOO_SLOW_FOR_QUICK)]
+    quick = [*_QUICK, *probes_at("quick")]
     chosen = settings.lens or (quick if settings.depth == "quick" else known)
     return Selection(
         {name: lenses[name] for name in lenses if name in chosen}, [name for name in PROBES if name in chosen]
     )
+
+
+def probes_at(depth: str) -> list[str]:
+    return [name for name in PROBES if depth == "full" or name not in _TOO_SLOW_FOR_QUICK]
 
 
 def built_in_lenses() -> dict[str, str]:

@@ -8,7 +8,7 @@ from typing import Annotated, Any, Literal
 from pydantic import BeforeValidator, Field
 
 from rebut.core.agents import Agents
-from rebut.core.agents.arguments import Arguments, Part
+from rebut.core.agents.arguments import Arguments, lower_case
 from rebut.core.agents.protocol import Task, TooLongError, prompt
 from rebut.core.agents.tools import reading_tools
 from rebut.core.dossier import Shard
@@ -17,15 +17,12 @@ from rebut.core.location import finding_at
 from rebut.core.schemas import Finding, Severity
 from rebut.core.snapshot import Snapshot
 from rebut.core.store import digest
-from rebut.verifiers.citations import locate, misquoted
+from rebut.verifiers.citations import Quote, locate, misquoted
 
 
-class Claim(Part):
+class Claim(Quote):
     title: str = Field(min_length=1)
-    severity: Annotated[Severity, BeforeValidator(lambda word: str(word).strip().lower())]
-    file: str
-    line: int
-    quote: str
+    severity: Annotated[Severity, BeforeValidator(lower_case)]
     scenario: str
     fix: str = ""
 
@@ -45,6 +42,7 @@ class Search:
     findings: list[Finding] = field(default_factory=list)
     gap: str = ""
     unread: frozenset[str] = frozenset()
+    note: str = ""
 
 
 def lens_status(searches: Sequence[Search]) -> Literal["found", "clean", "failed"]:
@@ -53,7 +51,9 @@ def lens_status(searches: Sequence[Search]) -> Literal["found", "clean", "failed
     return "found" if any(search.findings for search in searches) else "clean"
 
 
-async def search(agents: Agents, snapshot: Snapshot, shard: Shard, lens: str, text: str) -> Search:
+async def search(
+    agents: Agents, snapshot: Snapshot, shard: Shard, lens: str, text: str, seconds: float | None = None
+) -> Search:
     # A model that is asked to mend one quote often sends that finding alone, so every answer counts.
     well_cited: list[Claim] = []
 
@@ -63,13 +63,15 @@ async def search(agents: Agents, snapshot: Snapshot, shard: Shard, lens: str, te
 
     request = f"## Your lens: {lens}\n\n{text.strip()}"
     system = prompt(__package__, "finder.md")
-    task = Task(f"finder/{lens}", system, shard.dossier, request, Claims, reading_tools(snapshot), check)
+    task = Task(
+        f"finder/{lens}", system, shard.dossier, request, Claims, reading_tools(snapshot), check, seconds
+    )
     try:
         claims, gap = (await agents.run(task)).findings, ""
     except GapError as error:
         if isinstance(error, TooLongError) and not well_cited and (parts := shard.smaller()):
             return _joined(
-                await asyncio.gather(*(search(agents, snapshot, part, lens, text) for part in parts))
+                await asyncio.gather(*(search(agents, snapshot, part, lens, text, seconds) for part in parts))
             )
         claims, gap = [], str(error)
     placed = (_finding(snapshot, lens, claim) for claim in (*well_cited, *claims))

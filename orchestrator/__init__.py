@@ -10,10 +10,16 @@ __all__ = [
     "Options",
     "Report",
     "UsageError",
+    "aconverge",
+    "aprior_art",
     "areview",
+    "asources",
+    "converge",
+    "prior_art",
     "review",
     "review_graph",
     "review_tool",
+    "sources",
     "stream",
 ]
 
@@ -24,6 +30,15 @@ _HOMES = {
     "review_graph": "embed",
     "review_tool": "embed",
     "Options": "options",
+    "report": "delivery",
+    "areport": "delivery",
+    "Delivery": "core.delivery",
+    "sources": "documents",
+    "asources": "documents",
+    "prior_art": "documents",
+    "aprior_art": "documents",
+    "converge": "documents",
+    "aconverge": "documents",
     "UsageError": "core.errors",
     "Event": "core.events",
     "Limiter": "core.limiter",
@@ -34,10 +49,14 @@ _HOMES = {
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
     from rebut.api import areview, review
+    from rebut.core.delivery import Delivery as Delivery
     from rebut.core.errors import UsageError
     from rebut.core.events import Event
     from rebut.core.limiter import Limiter
     from rebut.core.schemas import Finding, Report
+    from rebut.delivery import areport as areport
+    from rebut.delivery import report as report
+    from rebut.documents import aconverge, aprior_art, asources, converge, prior_art, sources
     from rebut.embed import review_graph, review_tool
     from rebut.options import Options
     from rebut.streaming import stream

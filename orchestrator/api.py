@@ -16,7 +16,8 @@ from rebut.core.snapshot import Snapshot, take_snapshot
 from rebut.core.store import Store
 from rebut.gates.project import record_review
 from rebut.graphs.context import Context
-from rebut.models import open_models
+from rebut.graphs.running import run_graph
+from rebut.models import Models, open_models
 from rebut.options import Options, Request, StrPath, chat_model, make_request
 
 Result = TypeVar("Result")
@@ -33,6 +34,22 @@ async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options:
 
 
 async def run_review(request: Request, options: Options) -> Report:
+    async with open_review(request, options) as (context, _):
+        report: Report = (await run_graph(lambda: _load_graph(context), context, {"probed": {}}))["report"]
+    remember(request, report)
+    return report
+
+
+def remember(request: Request, report: Report) -> None:
+    """For `rebut replay`, `rebut dismiss` and the gates."""
+    findings = Store(request.git.root, "findings")
+    for finding in report.findings:
+        findings.put(finding.id, finding)
+    record_review(str(request.git.root), map(dict, report.findings))
+
+
+@asynccontextmanager
+async def open_review(request: Request, options: Options) -> AsyncIterator[tuple[Context, Models]]:
     git, _, settings, selection, dismissals = request
     budget = Budget(settings)
     limiter = options.get("limiter") or Limiter(settings.concurrency)
@@ -40,28 +57,24 @@ async def run_review(request: Request, options: Options) -> Report:
         open_snapshot(request) as snapshot,
         open_models(settings, git.root, budget, limiter, chat_model(options)) as models,
     ):
-        missing_model = (models.missing("finder") or models.missing("refuter")) if selection.lenses else ""
-        finders = refuters = None
-        if selection.lenses and settings.model != "none" and not missing_model:
-            finders, refuters = models.agents("finder"), models.agents("refuter")
-        notify = options.get("on_event") or (lambda _: None)
-        report = await _run_graph(
-            Context(
-                Bench(snapshot, settings),
-                selection,
-                budget,
-                finders,
-                refuters,
-                missing_model,
-                notify,
-                dismissals,
-            )
+        missing = models.missing("finder") or models.missing("refuter")
+        has_model = settings.model != "none" and not missing
+        finders = models.agents("finder") if has_model and selection.lenses else None
+        critic = models.critic(finders)
+        # With a brief, refuters also judge what the probes escalate.
+        needs_refuters = finders or (has_model and snapshot.brief) or (critic and critic.agents)
+        context = Context(
+            bench=Bench(snapshot, settings),
+            selection=selection,
+            budget=budget,
+            agents=finders,
+            refuters=models.agents("refuter") if needs_refuters else None,
+            critic=critic,
+            missing_model=missing if selection.lenses else "",
+            notify=options.get("on_event") or (lambda _: None),
+            dismissals=dismissals,
         )
-    findings = Store(git.root, "findings")
-    for finding in report.findings:
-        findings.put(finding.id, finding)
-    record_review(str(git.root), map(dict, report.findings))
-    return report
+        yield context, models
 
 
 @asynccontextmanager
@@ -74,31 +87,12 @@ async def open_snapshot(request: Request) -> AsyncIterator[Snapshot]:
         await asyncio.to_thread(snapshots.__exit__, None, None, None)
 
 
-async def _run_graph(context: Context) -> Report:
-    try:
-        # LangGraph and the price list take a second to load, which passes while models think and tests run.
-        await context.start_ahead()
-        await asyncio.to_thread(_load_libraries, with_prices=context.agents is not None)
-        from langchain_core.runnables.config import set_config_context
-        from langsmith import tracing_context
+def _load_graph(context: Context) -> object:
+    from rebut.graphs.review import review_graph
 
-        from rebut.graphs.review import review_graph
-
-        # An inherited LANGSMITH_TRACING would send the user's code to a third party.
-        # And inside a caller's graph, ours must not take on its checkpointer, limits or stream.
-        with tracing_context(enabled=False), set_config_context({}) as apart:
-            run = review_graph().ainvoke({"probed": {}}, context=context)
-            state = await asyncio.create_task(run, context=apart)
-    finally:
-        await context.stop()
-    report: Report = state["report"]
-    return report
-
-
-def _load_libraries(*, with_prices: bool) -> None:
-    importlib.import_module("rebut.graphs.review")
-    if with_prices:
+    if context.refuters:  # the price list is slow to load too
         importlib.import_module("genai_prices.data")
+    return review_graph()
 
 
 def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:

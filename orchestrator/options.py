@@ -17,6 +17,7 @@ from rebut.core.settings import Role, Settings, load_settings
 from rebut.core.settings_files import ReadFile
 from rebut.core.snapshot import Target
 from rebut.core.snapshot.target import MAX_PATCH_BYTES
+from rebut.core.spec import read_spec
 from rebut.lenses.catalog import Selection, select
 from rebut.project import Project
 
@@ -33,6 +34,8 @@ class Options(TypedDict, total=False):
     diff: StrPath | bytes | None
     """A file that holds a unified diff, or the diff's bytes."""
     brief: str | None
+    spec: StrPath | None
+    """A Markdown file with a heading for each of the six dimensions."""
 
     model: str | ChatModel | None
     depth: Literal["quick", "full"] | None
@@ -44,6 +47,14 @@ class Options(TypedDict, total=False):
     exclude: Sequence[str] | None
     no_cache: bool | None
     no_sandbox: bool | None
+
+    critic: str | None
+    critic_seconds: float | None
+    critic_findings: int | None
+    author: str | None
+    families: Mapping[str, str] | None
+    verify: Literal["all", "single", "none"] | None
+    min_coverage: float | None
 
     max_calls: int | None
     max_tokens: int | None
@@ -82,7 +93,18 @@ class Request(NamedTuple):
     dismissals: Mapping[str, Dismissal]
 
 
-_NOT_SETTINGS = ("base", "staged", "range", "diff", "brief", "lenses", "limiter", "on_event", "own_files")
+_NOT_SETTINGS = (
+    "base",
+    "staged",
+    "range",
+    "diff",
+    "brief",
+    "spec",
+    "lenses",
+    "limiter",
+    "on_event",
+    "own_files",
+)
 
 
 def make_request(
@@ -106,6 +128,10 @@ def make_request(
     if settings.model == "none" and not selection.probes:
         raise UsageError(
             "the chosen lenses need a model, and the model is none; name a model, or choose a probe"
+        )
+    if settings.model == "none" and options.get("critic") not in (None, "none"):
+        raise UsageError(
+            "a critic's findings need a refuter, and the model is none; name a model, or leave out --critic"
         )
     return Request(
         git, _target(git, folder, paths, options), settings, selection, read_baseline(project.read(BASELINE))
@@ -150,6 +176,7 @@ def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) 
         range=options.get("range"),
         diff=_diff(options.get("diff")),
         brief=brief,
+        spec=read_spec(str(spec)) if (spec := options.get("spec")) else None,
         folder=os.path.relpath(folder, git.root),
         own_files=options.get("own_files") or (),
     )

@@ -5,13 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
 from itertools import accumulate
-from typing import Literal, NamedTuple, Protocol
+from typing import Literal, NamedTuple
 
+from rebut.core.agents.arguments import Part
 from rebut.core.location import squeeze
 from rebut.core.snapshot import Snapshot, Tree, UnreadableError
 
 
-class Quoted(Protocol):
+class Quote(Part):
     file: str
     line: int
     quote: str
@@ -23,7 +24,7 @@ class Place(NamedTuple):
     side: Literal["head", "base"]
 
 
-def locate(snapshot: Snapshot, quoted: Quoted) -> Place | None:
+def locate(snapshot: Snapshot, quoted: Quote) -> Place | None:
     """Where the quote stands in the head, or in the removed lines. Of several places, the nearest to its line."""
     file, quote = _file(snapshot, quoted.file), squeeze(quoted.quote)
     change = snapshot.by_path.get(file)
@@ -44,7 +45,7 @@ def locate(snapshot: Snapshot, quoted: Quoted) -> Place | None:
     return min(places, key=remoteness, default=None)
 
 
-def misquoted(snapshot: Snapshot, quotes: Sequence[Quoted], cure: str) -> str:
+def misquoted(snapshot: Snapshot, quotes: Sequence[Quote], cure: str) -> str:
     """What to tell the model about the quotes that do not match; empty when all do."""
     wrong = [f"- {q.file}:{q.line}: {q.quote[:200]!r}" for q in quotes if not locate(snapshot, q)]
     rule = "A quote is consecutive lines, copied exactly, with no line numbers, + or - marks, or ellipses."

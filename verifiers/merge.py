@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Container, Iterable, Sequence
 
-from rebut.core.schemas import Finding
+from rebut.core.schemas import CRITIC, Finding
 
 
 def merge(findings: Iterable[Finding], dismissed: Container[str] = ()) -> list[Finding]:
@@ -22,14 +22,18 @@ def merge(findings: Iterable[Finding], dismissed: Container[str] = ()) -> list[F
 
 
 def within_budget(merged: Sequence[Finding], limit: int) -> tuple[list[Finding], list[Finding]]:
-    """The worst `limit` findings, which go to refuters, and the others, which are settled."""
+    """The worst `limit` findings, which go to refuters, and the others, which are settled.
+
+    The critic has a cap of its own, so its findings neither count nor crowd others out.
+    """
     standing = [finding for finding in merged if finding.state != "refuted"]
+    past = [finding for finding in standing if CRITIC not in finding.lenses][limit:]
     update = {
         "state": "dropped",
         "reason": f"Past the limit of {limit} findings to verify; raise --max-findings.",
     }
-    dropped = [finding.model_copy(update=update) for finding in standing[limit:]]
-    return standing[:limit], dropped + [finding for finding in merged if finding.state == "refuted"]
+    dropped = [finding.model_copy(update=update) for finding in past]
+    return [f for f in standing if f not in past], dropped + [f for f in merged if f.state == "refuted"]
 
 
 def _overlap(one: Finding, other: Finding) -> bool:

@@ -53,7 +53,9 @@ class Agents:
             token = _inside_agent.set(True)
             try:
                 with self._budget.span(task.label):
-                    return await converse(task, self._ask)
+                    return await asyncio.wait_for(converse(task, self._ask), task.seconds)
+            except TimeoutError:
+                raise GapError(f"it gave no answer within its time limit of {task.seconds} s") from None
             finally:
                 _inside_agent.reset(token)
 

@@ -61,6 +61,10 @@ def _written_out(schema: dict[str, Any], definitions: dict[str, Any]) -> dict[st
     return plain
 
 
+def lower_case(word: object) -> str:
+    return str(word).strip().lower()
+
+
 def is_json(text: str) -> bool:
     return _decoded(text) is not text
 

@@ -39,6 +39,8 @@ class Task(Generic[Answer]):
     tools: Sequence[Tool] = ()
     check: Callable[[Answer], str] = field(default=lambda _: "")
     """Finds fault with a well-formed answer. The fault is sent back once."""
+    seconds: float | None = None
+    """A limit on its time, from when it leaves the limiter's queue."""
 
     @property
     def tree(self) -> Tree | None:

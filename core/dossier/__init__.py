@@ -63,6 +63,10 @@ class Shard:
         )
 
 
+def nearest(shards: Sequence[Shard], file: str, line: int) -> Shard:
+    return max(shards, key=lambda shard: (shard.shows(file, line), file in shard.paths))
+
+
 def make_shards(snapshot: Snapshot, tokens: int) -> list[Shard]:
     pieces = in_reading_order(
         [piece_of(snapshot, change) for change in snapshot.changes if not change.left_out]

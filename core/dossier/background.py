@@ -74,7 +74,9 @@ class Background:
         ]
         more = ["- and more"] * (len(others) > _MOST_NAMES)
         return (
-            ["\n".join(["## Also in this change, and not yours to review", *names, *more])] if others else []
+            ["\n".join(["## Also in this change, and given to other reviewers", *names, *more])]
+            if others
+            else []
         )
 
 

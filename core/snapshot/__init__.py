@@ -14,6 +14,7 @@ from rebut.core.snapshot import brief
 from rebut.core.snapshot.changes import Change, Hunk, examine, list_changes, under
 from rebut.core.snapshot.objects import Objects, Tree, UnreadableError
 from rebut.core.snapshot.target import Sides, Target, branch, commit_range, resolve
+from rebut.core.spec import is_spec, write_spec
 
 __all__ = ["Change", "Hunk", "Snapshot", "Target", "Tree", "UnreadableError", "take_snapshot"]
 
@@ -45,7 +46,7 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
     with scratch_folder() as scratch, closing(Objects(git, scratch)) as objects:
         sides = resolve(objects, target)
         changes = _changes(sides, target)
-        if not target.named and all(_is_empty_and_new(change, sides.head) for change in changes):
+        if not target.named and all(_is_incidental(change, sides.head) for change in changes):
             sides, changes = _without_uncommitted_changes(objects, sides, target)
         for path in target.paths:
             _check_path(git, sides, path)
@@ -56,6 +57,7 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
             )
         omitted = [change for change in sides.omitted if under(change.path, target.paths or ["."])]
         changes = examine(changes, sides.base, sides.head, exclude)
+        intent = "\n\n".join(filter(None, [target.brief, write_spec(target.spec) if target.spec else ""]))
         yield Snapshot(
             git.root,
             scratch,
@@ -64,7 +66,7 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
             sides.head,
             changes,
             omitted,
-            target.brief,
+            intent,
             sides.commits,
         )
 
@@ -86,9 +88,10 @@ def _changes(sides: Sides, target: Target) -> list[Change]:
     return [change for change in changes if under(change.path, paths) or under(change.old_path, paths)]
 
 
-def _is_empty_and_new(change: Change, head: Tree) -> bool:
-    """Such as the file that `| tee report.txt` has just made. It must not stand in for the whole branch."""
-    return change.status == "added" and head.read(change.path) == b""
+def _is_incidental(change: Change, head: Tree) -> bool:
+    """A spec, or the empty file that `| tee report.txt` has just made, must not stand in for the whole branch."""
+    content = head.read(change.path)
+    return (change.status == "added" and content == b"") or (change.path.endswith(".md") and is_spec(content))
 
 
 def _without_uncommitted_changes(
@@ -98,7 +101,7 @@ def _without_uncommitted_changes(
     sides = branch(objects, clean)
     if changes := _changes(sides, target):
         return sides, changes
-    if not target.brief:
+    if not (target.brief and target.brief_may_name):
         return clean, []
     if commits := brief.named_range(objects.git, target.brief):
         sides = commit_range(objects, commits)

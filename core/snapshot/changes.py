@@ -42,6 +42,15 @@ class Change:
     """It is left out although it may hold a defect."""
     note: str = ""
 
+    def touches(self, lines: range) -> bool:
+        """Whether it adds one of these lines of the head, or removes something from among them or their end."""
+        return any(
+            hunk.new.start < lines.stop and lines.start < hunk.new.stop
+            if hunk.new
+            else lines.start < hunk.new.start <= lines.stop
+            for hunk in self.hunks
+        )
+
     @cached_property
     def added(self) -> set[int]:
         return {line for hunk in self.hunks for line in hunk.new}

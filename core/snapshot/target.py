@@ -12,6 +12,7 @@ from rebut.core.git import Git, GitError, file_name
 from rebut.core.snapshot.changes import Change
 from rebut.core.snapshot.objects import Objects, Tree
 from rebut.core.snapshot.worktree import staged_tree, working_tree
+from rebut.core.spec import Spec
 
 MAX_PATCH_BYTES = 100_000_000
 _CONTENTLESS = re.compile(rb"^Binary files (?:a/)?(.+) and (?:/dev/null|(?:b/)?(.+)) differ$", re.MULTILINE)
@@ -36,6 +37,9 @@ class Target:
     range: str | None = None
     diff: bytes | None = None
     brief: str = ""
+    brief_may_name: bool = True
+    """Whether the brief names the target when there is no change."""
+    spec: Spec | None = None
     folder: str = "."
     """Where the user stands, which the names in a diff may start from."""
     own_files: Sequence[os.stat_result] = ()

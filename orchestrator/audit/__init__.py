@@ -46,8 +46,7 @@ def _request(
     if span.range:
         options = options | {"base": None, "range": span.range}
     request = make_request(repo, paths, options, Project(git, span.base), config)
-    if "test_seconds" not in request.settings.model_fields_set:
-        request = request._replace(settings=request.settings.model_copy(update={"test_seconds": None}))
+    request = request._replace(settings=request.settings.without_test_budget())
     try:
         at_head = read_baseline(Project(git, span.head).read(BASELINE))
     except UsageError:

@@ -11,10 +11,44 @@ from collections.abc import Sequence
 from typing import NoReturn
 
 from rebut import __version__
-from rebut.cli import audit, demo, dismiss, doctor, explain, init, mcp, replay, review, spec, status, switch
+from rebut.cli import (
+    audit,
+    converge,
+    demo,
+    dismiss,
+    doctor,
+    explain,
+    init,
+    mcp,
+    prior_art,
+    replay,
+    report,
+    review,
+    sources,
+    spec,
+    status,
+    switch,
+)
 from rebut.core.errors import GapError, UsageError
 
-_COMMANDS = (review, audit, demo, replay, dismiss, spec, status, switch, explain, mcp, init, doctor)
+_COMMANDS = (
+    review,
+    audit,
+    report,
+    demo,
+    replay,
+    dismiss,
+    spec,
+    status,
+    switch,
+    explain,
+    sources,
+    prior_art,
+    converge,
+    mcp,
+    init,
+    doctor,
+)
 _EXIT_STATUSES = (
     "exit status: 0 nothing confirmed at or above --fail-on; 1 something is; 2 bad usage, settings or input; "
     "3 the review is incomplete"

@@ -13,9 +13,10 @@ AddCommand = Callable[..., argparse.ArgumentParser]
 _FORMATS = ("text", "json", "markdown", "sarif", "html", "github", "gitlab")
 
 
-def add_target(parser: argparse.ArgumentParser) -> None:
+def add_target(parser: argparse.ArgumentParser, *, paths: bool = True) -> None:
     group = parser.add_argument_group("what to review")
-    group.add_argument("paths", nargs="*", metavar="PATH", help="only the changes under these paths")
+    if paths:
+        group.add_argument("paths", nargs="*", metavar="PATH", help="only the changes under these paths")
     group.add_argument("--base", metavar="REF", help="everything since the merge base with REF")
     group.add_argument("--staged", action="store_true", help="the staged changes")
     group.add_argument("--range", metavar="A..B", help="the commits that B has and A has not")
@@ -25,6 +26,7 @@ def add_target(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--brief", metavar="TEXT", help="what the change is meant to do; it may name the target"
     )
+    group.add_argument("--spec", metavar="FILE", help="a spec in Markdown, to hold the change against")
 
 
 def add_effort(parser: argparse.ArgumentParser) -> None:
@@ -32,6 +34,7 @@ def add_effort(parser: argparse.ArgumentParser) -> None:
     group.add_argument(
         "--model", metavar="NAME", help="the model (or REBUT_MODEL); none runs only the probes"
     )
+    group.add_argument("--critic", metavar="MODEL", help="a second opinion, from a model of another family")
     group.add_argument("--depth", choices=["quick", "full"], help="quick is two lenses and four findings")
     group.add_argument(
         "--lens", action="append", metavar="NAME", help="run only this lens or probe; repeatable"

@@ -94,6 +94,10 @@ def refuted(reason="A guard rules it out"):
     return Call("report_verdict", {"verdict": "refuted", "reason": reason})
 
 
+def checked(verdict="pass", *citations, **more):
+    return Call("report_check", confirmed(*citations).arguments | {"verdict": verdict, **more})
+
+
 def error(status, message, headers=None, **fields):
     return Status(status, {"error": {"message": message, **fields}}, headers or {})
 
@@ -106,7 +110,7 @@ class Model(ThreadingHTTPServer):
     def __init__(self, delay=0.0):
         super().__init__(("127.0.0.1", 0), _Handler)
         self.url = f"http://127.0.0.1:{self.server_port}/v1"
-        self.finder, self.refuter = found(), refuted()
+        self.finder, self.refuter, self.checker = found(), refuted(), "No verdict."
         self.delay, self.requests, self.in_flight, self.peak = delay, [], 0, 0
         self.lock = threading.Lock()
         self.released = threading.Event()
