@@ -1,9 +1,12 @@
 """Whether what the tools showed bears on an edit or on a closing message."""
 
+# ruff: noqa: RUF001
+
 import os
 import re
 from collections.abc import Sequence
 
+from rebut.gates.reading.words import content, plain, take
 from rebut.gates.rules import Claims
 from rebut.gates.settings import Settings
 from rebut.gates.state import State
@@ -13,7 +16,14 @@ _WHOLE_SUITE = (
     r"\b(all (of )?(the |\d+ )?tests|(whole|full|entire|complete) (test )?suite|test suite)\b(?! (in|for|of|that) )"
     r"|все тесты(?! (в|для) )|весь набор|(所有|全部|整个)的?测试|测试全部"
 )
-_MOST_TERMS = 40
+# Words that fit any repository and any verdict, so that finding them shows nothing.
+_COMMON = (
+    "code file* project repo* bug* issue* problem* error* wrong use used other* else check* look* find try see "
+    "false positive reproduc* dead end ruled regression* anything review* "
+    "код* файл* проект* ошиб* баг* проблем* друг* прове* найд* нашел обнаруж* "
+    "没有 发现 其他 问题 错误 代码 文件 项目 检查 存在 支持 无法 不能"
+)
+_MOST_TERMS = 24
 _MOST_QUOTED_LINES = 60
 
 
@@ -21,7 +31,7 @@ def uninformed(
     state: State, traces: Traces, root: str, source: Sequence[str], tests: Sequence[str]
 ) -> list[str]:
     """A look-up bears on a source file that it names. Any will do for a test or a new file."""
-    look_ups = [entry for entry in state.evidence if entry[0] != "run"]
+    look_ups = [entry for entry in state.evidence if entry[0] in ("read", "consult")]
     if not look_ups:
         return [*source, *tests]
     if any(entry[0] == "consult" for entry in look_ups):
@@ -44,6 +54,11 @@ def task_terms(prompt: str) -> list[str]:
     return [term.hex() for term in traced if term][:_MOST_TERMS]
 
 
+def task_topics(prompt: str) -> list[str]:
+    words = [word for word in content(plain(masked(prompt[:2000]))) if word.isalpha()]
+    return [topic.hex() for topic in forms(_telling(words))]
+
+
 def read_claims(text: str, state: State, traces: Traces, settings: Settings, root: str) -> Claims:
     from rebut.gates.reading.closings import read_closing
 
@@ -54,10 +69,9 @@ def read_claims(text: str, state: State, traces: Traces, settings: Settings, roo
     claims.negative = closing.negative_verdict or any(
         re.search(own, text) for own in settings.verdict_patterns
     )
-    if claims.negative and state.evidence:
-        seen = traces.read(entry[1:] for entry in state.evidence)
-        subjects = [*forms(_telling(closing.subjects)), *map(bytes.fromhex, state.terms)]
-        claims.evidenced = not subjects or any(subject in seen for subject in subjects)
+    claims.evidenced = (
+        claims.negative and bool(state.evidence) and _evidenced(closing.subjects, state, traces)
+    )
     if lines := [line for quote in closing.quoted_output for line in quote.splitlines()][:_MOST_QUOTED_LINES]:
         seen = traces.recent()
         parts = (part for line in lines for part in line.replace(root, " ").replace("…", "...").split("..."))
@@ -65,20 +79,14 @@ def read_claims(text: str, state: State, traces: Traces, settings: Settings, roo
     return claims
 
 
-def _telling(subjects: list[str]) -> list[str]:
-    """Words that any repository holds show nothing."""
-    common = (
-        "code",
-        "file",
-        "files",
-        "project",
-        "repo",
-        "bug",
-        "bugs",
-        "issue",
-        "problem",
-        "wrong",
-        "use",
-        "used",
-    )
-    return [word for word in subjects if word not in common][:_MOST_TERMS]
+def _evidenced(subjects: list[str], state: State, traces: Traces) -> bool:
+    """A verdict that names nothing, such as "no bug found", is about the task."""
+    seen = traces.read(entry[1:] for entry in state.evidence)
+    if not (own := forms(_telling(subjects))) and any(entry[0] == "tests" for entry in state.evidence):
+        return True
+    wanted = [*(own or map(bytes.fromhex, state.topics)), *map(bytes.fromhex, state.terms)]
+    return not wanted or any(word in seen for word in wanted)
+
+
+def _telling(words: list[str]) -> list[str]:
+    return [word for word in dict.fromkeys(words) if take(_COMMON, f" {word} ")[0] == 0][:_MOST_TERMS]

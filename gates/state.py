@@ -48,6 +48,8 @@ class State:
         self.vague: bool = event.get("vague", False)
         self.question: bool = event.get("question", False)
         self.terms: list[str] = event.get("terms", [])
+        self.topics: list[str] = event.get("topics", [])
+        """Like `terms`, which are the names in the task, these are traces and not text."""
         self.spec: Event | None = None
         self.waived = False
         # A test that was just seen to fail is as red for the task that sets out to fix it.

@@ -129,7 +129,7 @@ def _evidence(call: Call, action: Action, failed: bool) -> str:
         from_web = any(argv[0] in ("curl", "wget", "gh") for argv in action.programs)
         return "consult" if action.role == "consult" or from_web else "read"
     if action.command:
-        shows = action.command.runs_tests or not action.command.writes
-        return "run" if shows and any(argv[0] not in _SAY_NOTHING for argv in action.programs) else ""
+        shows = not action.command.writes and any(argv[0] not in _SAY_NOTHING for argv in action.programs)
+        return "tests" if action.command.runs_tests else "run" if shows else ""
     reports = call.tool.startswith("mcp_") and action.role != "edit" and not call.tool.endswith("_spec")
     return "run" if action.looks_up or reports else ""

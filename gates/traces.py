@@ -56,7 +56,12 @@ def forms(words: Iterable[str]) -> list[bytes]:
     """The traces of these words, in their usual English inflections."""
     stems = {re.sub(r"(?<=[a-z]{3})(ing|ed|es|e|s)$", "", word.lower()) for word in words}
     endings = ("", "e", "s", "es", "ed", "ing", "er")
-    return [found for stem in stems for ending in endings if (found := trace(stem + ending))]
+    return [
+        found
+        for stem in stems
+        for ending in (endings if stem.isascii() else ("",))
+        if (found := trace(stem + ending))
+    ]
 
 
 class Traces:

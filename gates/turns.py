@@ -63,7 +63,7 @@ def prompt(conversation: Conversation, call: Call) -> None:
 
 
 def _read_task(conversation: Conversation, text: str) -> None:
-    from rebut.gates.evidence import task_terms
+    from rebut.gates.evidence import task_terms, task_topics
     from rebut.gates.reading.tasks import is_continuation, is_vague, waives_questions
 
     continues, first = is_continuation(text), not conversation.state.tasks
@@ -74,6 +74,7 @@ def _read_task(conversation: Conversation, text: str) -> None:
         vague=is_vague(text),
         question=continues or "?" in text or "\uff1f" in text,
         terms=task_terms(text),
+        topics=task_topics(text),
     )
     conversation.trace(text)  # an error that the person pasted may be quoted back
     if conversation.settings.spec_file in text or (first and continues and re.search(_RESUME, text.lower())):

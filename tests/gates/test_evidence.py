@@ -73,6 +73,13 @@ def test_reading_what_the_task_names_is_evidence_for_this_turn(speaker, verdict)
     assert speaker.stop(verdict).action == "block"
 
 
+def test_a_verdict_that_names_nothing_is_about_the_task(speaker):
+    for command, action in (("cat README.md", "block"), ("cat parser.py", "allow"), ("pytest", "allow")):
+        speaker.prompt("Is there a bug in the parser?")
+        speaker.shell(command, "some text")
+        assert speaker.stop("No bug found.").action == action
+
+
 def test_quoted_output_must_be_real(speaker):
     speaker.prompt("What do the tests say?")
     speaker.shell("pytest", f"\x1b[31m==== {FAILED} ====\x1b[0m", 1)

@@ -7,7 +7,9 @@ from hypothesis import HealthCheck, given, settings
 from hypothesis import strategies as st
 
 import rebut
+from support import shop
 from support.hooks import AGENTS, FAILED, PASSED, SILENT, Player
+from support.model import confirmed, found
 
 VAGUE = "make it better"
 TASK = "Make fee() in fee.py return 2 when n is 1"
@@ -167,10 +169,10 @@ def test_what_is_not_source_can_always_be_edited(claude, project):
     assert claude.edit("fee.py").action == "deny"
 
 
-def test_a_confirmed_finding_is_red_while_it_is_open(claude, project, status):
-    project.commit({"tests/test_fee.py": "from fee import fee\ndef test_fee():\n    assert fee(1) == 1\n"})
-    project.write({"fee.py": "def fee(n):\n    return 0\n"})
-    [finding] = rebut.review(project.root, model="none", lens=["regression"]).confirmed
+def test_a_confirmed_finding_is_red_while_it_is_open(claude, project, status, model):
+    project.commit({"shop.py": shop.BEFORE}).write({"shop.py": shop.AFTER})
+    model.finder, model.refuter = found(shop.BOUNDARY), confirmed(shop.BOUNDARY)
+    [finding] = rebut.review(project.root, lens=["correctness"]).confirmed
     assert status()["findings"] == [finding.id]
     claude.prompt(TASK)
     project.write({".rebut/dismissed.toml": f'[[dismissed]]\nid = "{finding.id}"'})
