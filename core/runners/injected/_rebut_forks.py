@@ -179,8 +179,10 @@ def _start_runner(orders: int) -> None:
 
 
 def _pytest_plugin(orders: int) -> object:
+    import pytest
+
     class Forking:
-        @__import__("pytest").hookimpl(tryfirst=True)  # type: ignore[untyped-decorator]
+        @pytest.hookimpl(tryfirst=True)
         def pytest_runtestloop(self, session: Any) -> bool:
             session.config.option.tbstyle = "native"
             by_id = {item.rebut_id: item for item in session.items}
