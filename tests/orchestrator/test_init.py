@@ -10,8 +10,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rebut.core.settings import user_settings_file
-from rebut.install import agents, json_text
+from rebut.core.git import Git
+from rebut.core.settings import Settings, user_settings_file
+from rebut.install import Installer, agents, json_text
 from rebut.install.edits import File, Item
 
 CLAUDE, CODEX, GEMINI = ".mcp.json", ".codex/config.toml", ".gemini/settings.json"
@@ -97,15 +98,15 @@ USERS_FILES = [
 
 @pytest.mark.parametrize("windows", [False, True])
 @pytest.mark.parametrize(("file", "text"), USERS_FILES)
-def test_a_users_file_is_only_added_to_and_comes_back_byte_for_byte(init, repo, file, text, windows):
+def test_a_users_file_is_only_added_to_and_comes_back_byte_for_byte(on_path, repo, file, text, windows):
     original = ("\ufeff" + text.replace("\n", "\r\n") if windows else text).encode()
     path = repo.write({file: original}).root / file
     path.chmod(0o640)
-    assert init("--agent", AGENT_OF[file]).returncode == 0
+    Installer(Git(repo.root), Settings()).install([AGENT_OF[file]])
     edited = path.read_bytes()
     assert servers(repo.root, file)["rebut"]["args"] == ["mcp"] and is_within(original, edited)
     assert b"\r\n" not in original or edited.count(b"\n") == edited.count(b"\r\n")
-    assert init("--remove").returncode == 0
+    Installer(Git(repo.root), Settings()).remove([AGENT_OF[file]])
     assert (path.read_bytes(), path.stat().st_mode & 0o777) == (original, 0o640)
 
 
