@@ -4,10 +4,10 @@ import asyncio
 import os
 import signal
 
-from rebut.mcp import gates, review
+from rebut.mcp import documents, gates, review
 from rebut.mcp.server import Server
 
-_TOOLS = (review, gates)
+_TOOLS = (review, gates, documents)
 
 
 def make_server(patience: float) -> Server:

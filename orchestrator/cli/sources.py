@@ -1,0 +1,30 @@
+"""rebut sources"""
+
+import argparse
+
+import rebut
+from rebut.cli import documents, flags
+
+
+def register(add_command: flags.AddCommand) -> None:
+    parser = add_command(
+        "sources",
+        aliases=["psv"],
+        help="check a document's claims against the sources that it cites",
+        description="Fetches each cited file, page, PDF, arXiv paper and DOI, and matches each verdict's quote to it.",
+        epilog="exit status: 1 a refuted claim, or NO-GO; 3 an unverifiable claim, no claims, or another gap",
+    )
+    documents.add_document(parser)
+    parser.add_argument("--gate", action="store_true", help="GO or NO-GO, on the claims that bear the load")
+    parser.add_argument(
+        "--allow-host",
+        dest="allow_hosts",
+        action="append",
+        metavar="HOST[:PORT]",
+        help="fetch from this host though its address is private; repeatable",
+    )
+    parser.set_defaults(run=run)
+
+
+def run(arguments: argparse.Namespace) -> int:
+    return documents.run_check(arguments, rebut.sources, gate=arguments.gate)
