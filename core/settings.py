@@ -72,6 +72,7 @@ class Settings(BaseModel):
     fail_on: Severity = "major"
     exclude: Words = []
     no_cache: bool = False
+    cache_megabytes: int = Field(default=1000, ge=1)
 
     critic: str | None = Field(default=None, min_length=1)
     critic_seconds: float = Field(default=120, gt=0)
@@ -135,6 +136,7 @@ _NEVER_FROM_A_PROJECT = (
     "api_key",
     "api",
     "roles",
+    "cache_megabytes",
     "critic",
     "author",
     "families",

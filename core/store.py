@@ -2,7 +2,9 @@
 
 import hashlib
 import json
+import os
 import tempfile
+import time
 from contextlib import suppress
 from pathlib import Path
 from typing import TypeVar
@@ -12,6 +14,7 @@ from pydantic import BaseModel, ValidationError
 from rebut.core.paths import cache_folder
 
 FORMAT = "v1"
+_PRUNE_EVERY_SECONDS = 3600
 Record = TypeVar("Record", bound=BaseModel)
 
 
@@ -31,7 +34,10 @@ class Store:
     def get(self, key: str, schema: type[Record]) -> Record | None:
         if self._enabled:
             with suppress(OSError, ValidationError):
-                return schema.model_validate_json((self._folder / digest(key)).read_bytes())
+                record = schema.model_validate_json((self._folder / digest(key)).read_bytes())
+                with suppress(OSError):
+                    os.utime(self._folder / digest(key))  # used last, so pruned last
+                return record
         return None
 
     def put(self, key: str, record: BaseModel) -> None:
@@ -41,3 +47,21 @@ class Store:
                 with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
                     draft.write(record.model_dump_json().encode())
                 Path(draft.name).replace(self._folder / digest(key))
+
+
+def prune(megabytes: int) -> None:
+    """Removes the records that were used longest ago, until the rest fit. It looks once an hour."""
+    folder = cache_folder() / FORMAT
+    stamp = folder / "pruned"
+    with suppress(OSError):
+        if stamp.exists() and time.time() - stamp.stat().st_mtime < _PRUNE_EVERY_SECONDS:
+            return
+        stamp.touch()
+        records = sorted(
+            ((file.stat(), file) for file in folder.glob("*/*/*")), key=lambda pair: -pair[0].st_mtime
+        )
+        room = megabytes * 1_000_000
+        for about, file in records:
+            room -= about.st_size
+            if room < 0:
+                file.unlink(missing_ok=True)

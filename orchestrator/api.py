@@ -5,15 +5,16 @@ import contextvars
 import importlib
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager
 from typing import Any, TypeVar, Unpack
 
 from rebut.core.bench import Bench
+from rebut.core.bench.bench import to_the_end
 from rebut.core.budget import Budget
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Report
 from rebut.core.snapshot import Snapshot, take_snapshot
-from rebut.core.store import Store
+from rebut.core.store import Store, prune
 from rebut.gates.project import record_review
 from rebut.graphs.context import Context
 from rebut.graphs.running import run_graph
@@ -42,6 +43,7 @@ async def run_review(request: Request, options: Options) -> Report:
 
 def remember(request: Request, report: Report) -> None:
     """For `rebut replay`, `rebut dismiss` and the gates."""
+    prune(request.settings.cache_megabytes)
     findings = Store(request.git.root, "findings")
     for finding in report.findings:
         findings.put(finding.id, finding)
@@ -79,12 +81,12 @@ async def open_review(request: Request, options: Options) -> AsyncIterator[tuple
 
 @asynccontextmanager
 async def open_snapshot(request: Request) -> AsyncIterator[Snapshot]:
-    snapshots = take_snapshot(request.git, request.target, request.settings.exclude)
-    snapshot = await asyncio.to_thread(snapshots.__enter__)
+    stack = ExitStack()
     try:
-        yield snapshot
+        snapshots = take_snapshot(request.git, request.target, request.settings.exclude)
+        yield await to_the_end(lambda: stack.enter_context(snapshots))
     finally:
-        await asyncio.to_thread(snapshots.__exit__, None, None, None)
+        await to_the_end(stack.close)
 
 
 def _load_graph(context: Context) -> object:

@@ -13,6 +13,7 @@ from rebut.core.agents.protocol import (
     Answer,
     FatalError,
     PassingError,
+    RateLimitError,
     Reply,
     Task,
     TooLongError,
@@ -68,11 +69,13 @@ class Agents:
             self._budget.cache_hits += 1
             self.reported_models |= {cached.model} - {""}
             return Asked(cached, lambda: None)
+        failures: list[PassingError] = []
         retrying = tenacity.AsyncRetrying(
             retry=tenacity.retry_if_exception_type(PassingError),
             stop=lambda state: state.attempt_number >= _error(state).attempts,
             wait=lambda state: max(_error(state).wait or 0, _backoff(state)),
-            sleep=self._sleep,
+            sleep=lambda seconds: self._pause(seconds, failures[-1]),
+            before_sleep=lambda state: failures.append(_error(state)),
             reraise=True,
         )
         try:
@@ -92,6 +95,7 @@ class Agents:
         with self._budget.call(model, Tokens(size, 0, _EXPECTED_OUTPUT_TOKENS)):
             reply = await self._transport.send(task, turns)
         self._ever_answered = True
+        self._limiter.recover()
         tokens = reply.tokens or Tokens(size, 0, estimate_tokens(str(reply.echo)))
         self._budget.charge(model, tokens)
         if _cut_silently(task, tokens.input, size):
@@ -100,6 +104,10 @@ class Agents:
                 "give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
             )
         return reply
+
+    async def _pause(self, seconds: float, cause: PassingError) -> None:
+        sleep = self._sleep(seconds)
+        await (self._limiter.back_off(sleep) if isinstance(cause, RateLimitError) else sleep)
 
     async def _sleep(self, seconds: float) -> None:
         with suppress(TimeoutError):

@@ -18,6 +18,7 @@ from rebut.core.agents import wire
 from rebut.core.agents.protocol import (
     FatalError,
     PassingError,
+    RateLimitError,
     Reply,
     Task,
     TooLongError,
@@ -154,8 +155,10 @@ class Endpoint:
             return FatalError(
                 f"{said}; its Retry-After asks for a wait of {wait:,.0f} s, so run again after that"
             )
-        if status in (408, 409, 429) or status >= 500:
-            return PassingError(said, wait=wait, attempts=8 if status == 429 else 5)
+        if status == 429:
+            return RateLimitError(said, wait=wait, attempts=8)
+        if status in (408, 409) or status >= 500:
+            return PassingError(said, wait=wait)
         return GapError(said)
 
     def _shown(self, text: str) -> str:

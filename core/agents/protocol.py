@@ -106,6 +106,10 @@ class PassingError(GapError):
         self.wait, self.attempts = wait, attempts
 
 
+class RateLimitError(PassingError):
+    """Too many calls are under way."""
+
+
 class UnreachableError(PassingError):
     """No connection could be made."""
 

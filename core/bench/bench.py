@@ -80,10 +80,10 @@ class Bench:
     ) -> AsyncIterator[Workspace]:
         workspace = self._empty(tree, equipment)
         try:
-            await _to_the_end(lambda: self._fill(workspace, builds, fill))
+            await to_the_end(lambda: self._fill(workspace, builds, fill))
             yield workspace
         finally:
-            await _to_the_end(lambda: _clear(workspace, builds))
+            await to_the_end(lambda: _clear(workspace, builds))
 
     def _empty(self, tree: Tree, equipment: Equipment) -> Workspace:
         folder = Path(tempfile.mkdtemp(prefix="w", dir=self.snapshot.scratch))
@@ -129,7 +129,7 @@ class Bench:
                     done = [mark for mark, run in runs.items() if not run.status]
                     if not any(run.stopped for run in runs.values()):
                         with suppress(OSError):
-                            await _to_the_end(lambda: build.keep(workspace.builds[language], done))
+                            await to_the_end(lambda: build.keep(workspace.builds[language], done))
             self._prebuilt.add(build.folder)
 
     async def _build(self, tree: Tree, equipment: Equipment, builds: Mapping[str, Build], setup: str) -> Path:
@@ -137,7 +137,7 @@ class Bench:
         async with self._locks[tree.id]:
             if tree.id not in self._built:
                 workspace = self._empty(tree, equipment)
-                await _to_the_end(lambda: self._fill(workspace, builds, partial(self._check_out, tree)))
+                await to_the_end(lambda: self._fill(workspace, builds, partial(self._check_out, tree)))
                 run = await workspace.shell(f"unset CARGO_TARGET_DIR; {setup}", seconds=SETUP_SECONDS)
                 if run.status or run.stopped or workspace.path.is_symlink():
                     self._built[tree.id] = GapError(
@@ -157,7 +157,7 @@ def _clear(workspace: Workspace, builds: Mapping[str, Build]) -> None:
     copying.remove(workspace.folder)
 
 
-async def _to_the_end(work: Callable[[], T]) -> T:
+async def to_the_end(work: Callable[[], T]) -> T:
     """Waits for the thread even when cancelled, so that nothing is written in a folder after its removal."""
     thread = asyncio.ensure_future(asyncio.to_thread(work))
     try:
