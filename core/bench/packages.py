@@ -30,6 +30,8 @@ _SHARED = {
     "rust": r"Cargo\.(toml|lock)|config\.toml|rust-toolchain.*",
 }
 _NO_PACKAGE = re.compile(r"(^|/)(node_modules|vendor|third_party|testdata|_*fixtures?_*|templates?|\.[^/]+)/")
+# Their dependencies are seldom installed.
+_SHOWCASE = re.compile(r"(^|/)(docs?|_?examples?|samples?|demos?|playground|benchmarks?|fuzz)(/|$)")
 _MOST_MENTIONS = 200_000
 
 
@@ -110,7 +112,10 @@ class Packages:
                     break
                 signs = [sign for package in fresh for sign in self._signs(package)]
                 fresh = self._mentioning(language, signs) - affected
-        return affected
+        changed = {self.owner(language, path) for language in SOURCES for path in paths}
+        return {
+            package for package in affected if package in changed or not _SHOWCASE.search(str(package.folder))
+        }
 
     def _touched(self, language: str, path: str) -> Iterator[Package]:
         owner, file, spoken = self.owner(language, path), PurePosixPath(path), language_of(path)

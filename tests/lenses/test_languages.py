@@ -117,6 +117,10 @@ def test_a_workspace_runs_the_changed_package_and_its_dependents_on_the_copy(rep
         files[f"packages/{name}/package.json"] = manifest("node --test", name=f"@x/{name}", main="shop.js")
     files["packages/till/a.test.js"] = NODE + SUMS.replace("./shop.js", "@x/shop")
     files["packages/other/a.test.js"] = NODE + "it('unrelated', () => assert.fail());"
+    files |= {
+        "examples/a/package.json": manifest("jest"),
+        "examples/a/a.test.js": files["packages/till/a.test.js"],
+    }
     repo.commit(files | {"packages/shop/shop.js": SHOP_JS})
     (repo.root / "node_modules/@x").mkdir(parents=True)
     (repo.root / "node_modules/@x/shop").symlink_to("../../packages/shop")
@@ -160,7 +164,11 @@ def test_typescript_through_the_options_of_the_script(repo):
 
 def test_vitest_reports_a_source_that_no_longer_parses_once(repo):
     test = "import { it } from 'vitest';\nimport { total } from './shop';\nit('sums', () => { total([]) });"
-    files = {"package.json": manifest("vitest --coverage --typecheck --bail 1"), "a.test.ts": test, "b.test.ts": test}
+    files = {
+        "package.json": manifest("vitest --coverage --typecheck --bail 1"),
+        "a.test.ts": test,
+        "b.test.ts": test,
+    }
     install(repo, "vitest").commit(files | {"shop.ts": SHOP_JS})
     assert place(regression(repo.write({"shop.ts": SHOP_JS.replace("name.trim()", "name.)")}))) == (
         "shop.ts",
