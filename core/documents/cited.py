@@ -124,7 +124,7 @@ def _candidates(text: str) -> Iterator[tuple[str, int, str]]:
     # Footnotes stay prose, indented text is as often a quotation as code, and an address may hold _ or *.
     parser = _Markdown().disable(["code", "emphasis"])
     definitions: dict[str, Any] = {}
-    for block in parser.parse(text.replace("[^", "(^"), definitions):
+    for block in parser.parse(text.replace("[^", "(^").replace("\r", " "), definitions):
         line = block.map[0] if block.map else 0
         for token in block.children or [block]:
             if token.type in ("link_open", "image"):

@@ -96,6 +96,8 @@ class _Guard(httpx2.AsyncHTTPTransport):
         url, host = request.url, request.url.raw_host.decode()
         if url.scheme not in ("http", "https"):
             raise GapError(f"only http and https are fetched, and it leads to {url.scheme}:")
+        if not 0 < (url.port or 1) < 2**16:
+            raise GapError(f"there is no port {url.port}")
         found = await asyncio.get_running_loop().getaddrinfo(host, None, type=socket.SOCK_STREAM)
         *earlier, last = addresses = dict.fromkeys(str(row[4][0]) for row in found)
         if not all(map(is_public, addresses)) and not any(name in self._allowed for name in _names(url)):

@@ -107,6 +107,11 @@ def test_a_malformed_address_is_a_gap(address):
         get(address)
 
 
+def test_a_port_out_of_range_is_a_gap():
+    with pytest.raises(GapError, match="no port"):
+        get("http://127.0.0.1:99999/")
+
+
 def test_html_is_read_as_a_person_sees_it():
     page = "<style>p{}</style><script>x()</script><!-- no --><p>Caf&eacute; <b>is</b> open<table><td>1<td>2</table>"
     assert text(page.encode(), "text/html").text.split() == ["Café", "is", "open", "1", "2"]

@@ -267,6 +267,12 @@ def test_a_bare_word_can_name_a_file(repo, model):
     assert verdicts(rebut.sources(repo.root / "doc.md")) == ["verified"]
 
 
+def test_a_stray_carriage_return_does_not_count_as_a_line(check, model):
+    model.support = support("refuted", SIZE)
+    record = check(("Reworded", "limits.txt"), files={"doc.md": b"Title\r\r\rSee limits.txt"})
+    assert [finding.line for finding in record.findings] == [1]
+
+
 def test_no_claims_is_not_a_pass(check):
     assert check(files={"doc.md": "Only plans."}).exit_status == 3
 
