@@ -181,7 +181,8 @@ def test_jest_goes_on_after_an_exit(repo):
     settings = {"transform": {r"\.ts$": ["ts-jest", {"diagnostics": False}]}}
     files = {"package.json": json.dumps({"scripts": {"test": "jest"}, "jest": settings}), "a.test.ts": typed}
     # The largest file goes first.
-    exits = "it('first', () => {});\nit('exits', () => process.exit(0));\n" + "//\n" * 99
+    exits = "it('first', () => expect(process.argv.slice(2)).toEqual([]));\n"
+    exits += "it('exits', () => process.exit(0));\n" + "//\n" * 99
     install(repo, "jest").commit(files | {"b.test.js": exits, "tsconfig.json": "{}"})
     assert outcomes(repo) == {
         "b.test.js::first": "passed",

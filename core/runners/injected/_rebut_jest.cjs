@@ -15,6 +15,11 @@ function end(test, result) {
 }
 
 module.exports = class {
+  // The tests run in this process, and one that parses its command line must not meet rebut's options.
+  onRunStart() {
+    process.argv.splice(2);
+  }
+
   onTestFileStart(test) {
     note("open", place(test));
   }
