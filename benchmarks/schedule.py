@@ -22,11 +22,12 @@ from support.repos import Repo
 CASES = {"10": (1, 10, 8), "1000": (10, 100, 8), "10000": (50, 200, 8), "50000": (250, 200, 64)}
 
 
-def make_change(folder, files, lines):
+def make_change(folder, files, lines, others=0):
     def module(number, operator):
         return "".join(f"def f{number}_{n}(x):\n    return x {operator} {n}\n\n\n" for n in range(lines))
 
-    repo = Repo(folder).commit({f"pkg/m{n}.py": module(n, "+") for n in range(files)})
+    rest = {f"lib{n // 500}/o{n}.py": f"def g{n}(x):\n    return len(x) + {n}\n" * 10 for n in range(others)}
+    repo = Repo(folder).write(rest).commit({f"pkg/m{n}.py": module(n, "+") for n in range(files)})
     return repo.write({f"pkg/m{n}.py": module(n, "-") for n in range(files)})
 
 

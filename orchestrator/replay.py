@@ -6,10 +6,12 @@ from pydantic import ValidationError
 
 from rebut.api import open_snapshot
 from rebut.core.bench import Bench, Run
-from rebut.core.errors import UsageError
+from rebut.core.errors import GapError, UsageError
 from rebut.core.git import Git
 from rebut.core.schemas import Finding, Report
 from rebut.core.store import Store
+from rebut.gates.reading.commands import read_command
+from rebut.gates.reading.outputs import read_test_output
 from rebut.options import Options, make_request
 from rebut.verifiers.reproduction import run_reproduction
 
@@ -41,6 +43,9 @@ async def replay(
             f"finding {finding_id} has no reproduction; run rebut review to have it judged again"
         )
     async with open_snapshot(request) as snapshot:
-        return finding, await run_reproduction(
-            Bench(snapshot, request.settings), snapshot.head, finding.reproduction
+        run = await run_reproduction(Bench(snapshot, request.settings), snapshot.head, finding.reproduction)
+    if read_command(finding.reproduction.command).runs_tests and read_test_output(run.output) == "none_ran":
+        raise GapError(
+            f"the reproduction's test did not run ({run.last_words}); restore it, or run rebut review again"
         )
+    return finding, run

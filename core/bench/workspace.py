@@ -167,6 +167,8 @@ class Workspace:
                 # One order of sets and dicts on every side, or a test could differ by chance.
                 "PYTHONHASHSEED": "0",
                 "PYTHONUNBUFFERED": "1",
+                # Installing rebut beside a project brings this plugin. It needs a network, and triples pytest's start.
+                "PYTEST_ADDOPTS": "-p no:langsmith_plugin",
                 **_granted(self._settings),
                 **env,
                 "GOCACHE": str(self.builds["go"]),

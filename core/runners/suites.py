@@ -1,6 +1,7 @@
 """Finds a project's suites, and runs each on any tree, from the cache where it can."""
 
 import asyncio
+import os
 import re
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
@@ -11,6 +12,7 @@ from rebut.core.bench import Bench
 from rebut.core.bench.equipment import Equipment
 from rebut.core.bench.overlay import INJECTED
 from rebut.core.bench.packages import ROOT
+from rebut.core.filekinds import is_secret
 from rebut.core.runners.adapter import Adapter
 from rebut.core.runners.go import GoTest
 from rebut.core.runners.javascript import script_runners
@@ -32,6 +34,8 @@ _UNREACHABLE = re.compile(
     r"|ConnectionError|ConnectError|ServerSelectionTimeout|ImproperlyConfigured|ECONNREFUSED",
     re.IGNORECASE,
 )
+_NO_FILE = re.compile(r"(?:No such file or directory:|ENOENT.*) '([^'\0]+)'")
+_NO_REPOSITORY = re.compile(r"not a git repository|'git'.* exit status 128")
 GRANT = "grant the variables, ports or sockets that it needs in your own settings"
 
 
@@ -76,7 +80,21 @@ class Suite:
                 return cure
         elif module := self.runner.missing(case):
             return f"install {module} in the project's environment, or name another in the `python` setting"
-        return GRANT if _UNREACHABLE.search(case.message) else None
+        return GRANT if _UNREACHABLE.search(case.message) else self._withheld(case)
+
+    def _withheld(self, case: Case) -> str | None:
+        """The copy lacks some of what the user's own checkout has."""
+        snapshot, output = self.bench.snapshot, case.failures[0].output if case.failures else ""
+        if _NO_REPOSITORY.search(f"{case.message} {output}"):
+            return "the sandbox's copy has no .git folder; run `git init` in `setup`, or leave it out with `test_args`"
+        if not (missing := _NO_FILE.search(case.message)):
+            return None
+        name = missing[1].removeprefix("./")
+        if is_secret(name) or (
+            name not in snapshot.head.entries and os.path.lexists(snapshot.root / name.lstrip("/"))
+        ):
+            return f"ignored files and environment files such as {name} stay out of the sandbox; have `setup` make it"
+        return None
 
     def _is_settled(self, case: Case) -> bool:
         return bool(case.id) and case.outcome in ("passed", "failed", "skipped") and not self.cure(case)

@@ -19,6 +19,7 @@ _REQUIREMENTS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.mod|Cargo\.toml)$|requirements.*\.(txt|in)$"
 )
 _COMPILED = re.compile(r"\.(pyx|pxd|c|cc|cpp|cxx|h|hpp|rs)$")
+_ASSERTION = re.compile(r"assert|^Failed\b|expect|_test\.go:", re.IGNORECASE)
 _MOST_LISTED = 5
 
 
@@ -143,7 +144,7 @@ class Account:
                 f"tests in {listed(late)} were not run to their end{self._stopped}; raise `test_seconds`"
             )
         if not gaps and not found:
-            gaps += self._all_skipped()
+            gaps += self._all_skipped() or self._all_broken()
         return gaps
 
     def _all_skipped(self) -> list[str]:
@@ -158,6 +159,19 @@ class Account:
             return ["the runner found no tests; name them in the `test_args` setting"]
         if self.old and not any(case.outcome == "passed" for case in self._cases):
             return [f"no test passes on either side ({self.old[0].message}); repair them, or {GRANT}"]
+        return []
+
+    def _all_broken(self) -> list[str]:
+        """The tests that name the changed code all end in an error, which says nothing of that code."""
+        for path, files in self._related.by_change.items():
+            errors = [case for case in self.old if case.file in files and not _ASSERTION.search(case.message)]
+            if errors and not is_test(path):
+                cases = [case for case in self._cases if case.file in files and case.outcome != "skipped"]
+                own = [c.id for c in cases if self._related.is_about(path, c.file, c.function)]
+                if own and {case.id for case in errors}.issuperset(own):
+                    return [
+                        f"the tests of {path} cannot run on either side ({errors[0].message}); repair them, or {GRANT}"
+                    ]
         return []
 
     def _matters(self, files: Sequence[str]) -> bool:

@@ -55,11 +55,17 @@ class Related:
 
     def is_beside_the_change(self, file: str, function: str) -> bool:
         """Whether a test in a related file can be seen to name nothing that changed."""
+        source = self._words_of(file, function)
+        return bool(source) and not any(source & {*names, _stem(path)} for path, names in self._names.items())
+
+    def is_about(self, path: str, file: str, function: str) -> bool:
+        """Whether a test names one of the definitions that changed in `path`."""
+        return bool(self._words_of(file, function) & self._names[path])
+
+    def _words_of(self, file: str, function: str) -> set[str]:
         text, name = text_of(self._head, file), ".".join(function.split("::")[1:])
-        if not (found := next((d for d in definitions(file, text) if d.qualified == name), None)):
-            return False
-        source = words("\n".join(text.split("\n")[found.start - 1 : found.end]))
-        return not any(source & {*names, _stem(path)} for path, names in self._names.items())
+        found = next((d for d in definitions(file, text) if d.qualified == name), None)
+        return words("\n".join(text.split("\n")[found.start - 1 : found.end])) if found else set()
 
 
 def _stem(path: str) -> str:

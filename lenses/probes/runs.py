@@ -4,6 +4,7 @@ import asyncio
 from collections import defaultdict
 from collections.abc import Sequence
 from dataclasses import dataclass, field
+from pathlib import PurePosixPath
 from weakref import WeakKeyDictionary
 
 from rebut.core.bench import Bench
@@ -14,6 +15,7 @@ from rebut.core.snapshot import Change, Snapshot, Tree
 from rebut.lenses.probes.related import Related
 
 _LEAST_RERUN_SECONDS = 60
+_MOST_NAMES = 400
 
 
 @dataclass
@@ -59,14 +61,26 @@ async def related_tests(bench: Bench, suites: Sequence[Suite]) -> Related:
 
 
 def beyond_prose(snapshot: Snapshot) -> list[Change]:
-    """The changes that a test could notice."""
+    """The changes that a test could notice. Prose counts where code names it, as a template or a prompt."""
 
     def is_prose(path: str) -> bool:
         return is_docs(path) or (path.startswith(("docs/", "doc/")) and not is_code(path))
 
-    return [
-        change for change in snapshot.changes if not (is_prose(change.path) and is_prose(change.old_path))
+    prose = {
+        c.path: PurePosixPath(c.old_path).name
+        for c in snapshot.changes
+        if is_prose(c.path) and is_prose(c.old_path)
+    }
+    quoted = [f"-e{name}{quote}" for name in {*prose.values()} if name.isprintable() for quote in "'\""][
+        :_MOST_NAMES
     ]
+    matches = snapshot.head.grep("-F", *quoted, limit=_MOST_NAMES) if quoted else []
+    code = " ".join(
+        m.text
+        for m in matches
+        if is_code(m.path) and PurePosixPath(m.path).name not in ("setup.py", "conf.py")
+    )
+    return [change for change in snapshot.changes if prose.get(change.path, "") in code]
 
 
 def rerun_seconds(bench: Bench) -> float | None:

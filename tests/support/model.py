@@ -29,7 +29,7 @@ class Request:
 
     @property
     def label(self):
-        return unquote(self.headers["X-Rebut-Agent"]).split("/")
+        return unquote(self.headers.get("X-Rebut-Agent", "peer/0")).split("/")
 
     @property
     def role(self):
