@@ -1,0 +1,1 @@
+"""Measures reviews on changes whose answers are known."""
