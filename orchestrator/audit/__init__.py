@@ -29,7 +29,7 @@ def audit(
 
 
 async def _audit(repo: StrPath, paths: Sequence[StrPath], config: StrPath | None, options: Options) -> Report:
-    request, notes = await asyncio.to_thread(_request, repo, paths, config, options)
+    request, notes = await asyncio.to_thread(audit_request, repo, paths, config, options)
     report = await run_review(request, options)
     if not report.files:
         raise UsageError(
@@ -38,7 +38,7 @@ async def _audit(repo: StrPath, paths: Sequence[StrPath], config: StrPath | None
     return report.model_copy(update={"notes": [*report.notes, *notes]})
 
 
-def _request(
+def audit_request(
     repo: StrPath, paths: Sequence[StrPath], config: StrPath | None, options: Options
 ) -> tuple[Request, list[str]]:
     git = Git.discover(Path(repo).expanduser().resolve())

@@ -3,7 +3,7 @@
 import argparse
 import os
 
-from rebut.cli import flags
+from rebut.cli import estimate, flags
 
 
 def register(add_command: flags.AddCommand) -> None:
@@ -16,12 +16,15 @@ def register(add_command: flags.AddCommand) -> None:
     flags.add_target(parser)
     flags.add_effort(parser)
     flags.add_output(parser)
+    estimate.add_flag(parser)
     parser.add_argument("--config", metavar="FILE", help="take the project's settings from FILE")
     parser.add_argument("--comment", action="store_true", help="comment on the GitHub pull request")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.estimate:
+        return estimate.run(arguments, audit=True)
     from rebut.audit import audit
     from rebut.cli.output import Output, live_progress, tell, tell_github_actions
     from rebut.core.errors import GapError

@@ -2,7 +2,7 @@
 
 import argparse
 
-from rebut.cli import flags
+from rebut.cli import estimate, flags
 
 
 def register(add_command: flags.AddCommand) -> None:
@@ -14,10 +14,13 @@ def register(add_command: flags.AddCommand) -> None:
     flags.add_target(parser)
     flags.add_effort(parser)
     flags.add_output(parser)
+    estimate.add_flag(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
+    if arguments.estimate:
+        return estimate.run(arguments)
     from rebut.api import review
     from rebut.cli.output import Output, live_progress
 
