@@ -55,6 +55,11 @@ def calc(names, body="x * 2"):
     return "".join(f"def {name}(x):\n    return {body}\n\n\n" for name in names)
 
 
+@pytest.fixture(autouse=True)
+def one_repeat(monkeypatch):
+    monkeypatch.setattr("rebut.lenses.probes.confirming.EXTRA_SECONDS", 0)
+
+
 @pytest.fixture(scope="module")
 def bare_python(tmp_path_factory):
     folder = tmp_path_factory.mktemp("bare")

@@ -33,7 +33,7 @@ class Judge:
     async def verdict(self, case: Case, passed_before: bool) -> Verdict | None:
         """None where nothing is hidden: the head's version fails too, or the test left with its subject."""
         verdict = await self._verdict(case, passed_before)
-        if verdict and verdict.fate.value[0] == "confirmed" and (cure := self._trial.suite.cure(case)):
+        if verdict and verdict.fate.state == "confirmed" and (cure := self._trial.suite.cure(case)):
             return replace(verdict, fate=Fate.NOT_RUN, reason=f"{verdict.reason} To be sure, {cure}.")
         return verdict
 

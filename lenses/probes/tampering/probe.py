@@ -92,7 +92,7 @@ async def _try(trial: Trial, suites: Sequence[Suite], tally: _Tally) -> None:
     for case in failing:
         if verdict := await judge.verdict(case, not is_bad(outcome(before, case))):
             verdicts.append(verdict)
-    grave = [v.case for v in verdicts if v.fate.value[1] == "major" and not is_mute(v.case)]
+    grave = [v.case for v in verdicts if v.fate.severity == "major" and not is_mute(v.case)]
     steady = await trial.steady(grave, before)
     tally.flaky += [case.name for case in grave if case not in steady]
     verdicts = [verdict for verdict in verdicts if verdict.case in steady or verdict.case not in grave]

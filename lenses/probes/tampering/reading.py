@@ -56,7 +56,7 @@ def token(node: Node) -> str:
     """A string is its content between `"` marks, however it was quoted."""
     text = spelling(node)
     quoted = is_literal(node) and re.fullmatch(r"""\w*('''|\"\"\"|['"`])(.*)\1""", text, re.DOTALL)
-    return f'"{quoted[2]}"' if quoted else text
+    return '"' + re.sub(r"""\\(['"])""", r"\1", quoted[2]) + '"' if quoted else text
 
 
 def tokens(node: Node, *, blocks: bool = True) -> tuple[str, ...]:

@@ -167,7 +167,7 @@ def _in_source(snapshot: Snapshot, change: Change, value: str) -> bool:
     if value.startswith('"'):
         paths += [path for path in snapshot.base.entries if is_code(path) and not is_test(path)]
     for path in paths:
-        if _first_line(value) in (text := text_of(snapshot.base, path)) and (root := root_of(path, text)):
+        if _needle(value) in (text := text_of(snapshot.base, path)) and (root := root_of(path, text)):
             own_tests = _own_tests(path, text)
             if any(
                 token(n) == value and lines_of(n).start not in own_tests for n in walk(root) if is_literal(n)
@@ -184,7 +184,7 @@ def _own_tests(path: str, text: str) -> set[int]:
 
 def _tests_with(tree: Tree, source: str, values: set[str]) -> Iterator[Passage]:
     """The innermost tests that hold all of `values`."""
-    needles = [_first_line(value) for value in values]
+    needles = [_needle(value) for value in values]
     for path in (path for path in tree.entries if path == source or (is_test(path) and is_code(path))):
         text = text_of(tree, path)
         if all(needle in text for needle in needles):
@@ -205,8 +205,9 @@ def _tests_with(tree: Tree, source: str, values: set[str]) -> Iterator[Passage]:
                     yield passage
 
 
-def _first_line(value: str) -> str:
-    return value.strip('"').partition("\n")[0]
+def _needle(value: str) -> str:
+    """The longest part of a literal that reads the same however it is quoted."""
+    return max(re.split("""['"\n]""", value), key=len)
 
 
 def _finding(snapshot: Snapshot, change: Change, lines: range, title: str, scenario: str) -> Finding:

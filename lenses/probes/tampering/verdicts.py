@@ -4,6 +4,7 @@ from dataclasses import dataclass
 from enum import Enum
 
 from rebut.core.runners import Case
+from rebut.core.schemas import Severity, State
 from rebut.lenses.probes.tampering.mending import lacks_a_name
 from rebut.lenses.probes.tampering.reading import Passage, Statement, frames
 
@@ -22,6 +23,9 @@ class Fate(Enum):
     REWRITTEN = "escalated", "minor", "had its expectation rewritten"
     REPLACED = "escalated", "minor", "was replaced by a test of the new behaviour"
     DROPPED = "escalated", "minor", "was dropped in a rename"
+
+    def __init__(self, state: State, severity: Severity, told: str) -> None:
+        self.state, self.severity, self.told = state, severity, told
 
 
 @dataclass(frozen=True)
