@@ -18,6 +18,7 @@ from rebut.core.store import Store, prune
 from rebut.gates.project import record_review
 from rebut.graphs.context import Context
 from rebut.graphs.running import run_graph
+from rebut.graphs.tally import make_report
 from rebut.models import Models, open_models
 from rebut.options import Options, Request, StrPath, chat_model, make_request
 
@@ -36,7 +37,12 @@ async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options:
 
 async def run_review(request: Request, options: Options) -> Report:
     async with open_review(request, options) as (context, _):
-        report: Report = (await run_graph(lambda: _load_graph(context), context, {"probed": {}}))["report"]
+        if context.finders:
+            report: Report = (await run_graph(lambda: _load_graph(context), context, {"probed": {}}))[
+                "report"
+            ]
+        else:
+            report = await _probes_alone(context)
     remember(request, report)
     return report
 
@@ -87,6 +93,15 @@ async def open_snapshot(request: Request) -> AsyncIterator[Snapshot]:
         yield await to_the_end(lambda: stack.enter_context(snapshots))
     finally:
         await to_the_end(stack.close)
+
+
+async def _probes_alone(context: Context) -> Report:
+    """With one stage there is nothing to wire, and loading LangGraph would take longer than a small suite."""
+    try:
+        results = await asyncio.gather(*map(context.probe, context.probes))
+    finally:
+        await context.stop()
+    return make_report(context, [], [], dict(zip(context.probes, results, strict=True)))
 
 
 def _load_graph(context: Context) -> object:
