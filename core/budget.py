@@ -19,6 +19,8 @@ class Budget:
         self._calls = self._tokens = self.cache_hits = 0
         self._cost = 0.0
         self.timeline: list[Span] = []
+        self.spent = ""
+        """Which limit has stopped something, once one has."""
 
     def require_price(self, model: str) -> None:
         if self._limits.max_cost and price(model, Tokens()) is None:
@@ -38,7 +40,8 @@ class Budget:
                 ("max_cost", limits.max_cost, self._cost),
             ):
                 if limit and used > limit:
-                    raise GapError(f"the budget ran out ({name} = {limit}); raise it and run again")
+                    self.spent = f"the budget ran out ({name} = {limit}); raise it and run again"
+                    raise GapError(self.spent)
             self._calls += 1
             yield
         finally:
@@ -71,12 +74,14 @@ class Budget:
         left = None if limit is None else limit - self._elapsed
         spent = GapError(f"the time budget ran out (max_seconds = {limit}); raise it and run again")
         if left is not None and left <= 0:
+            self.spent = str(spent)
             raise spent
         try:
             async with asyncio.timeout(left) as timer:
                 yield
         except TimeoutError:
             if timer.expired():
+                self.spent = str(spent)
                 raise spent from None
             raise
 

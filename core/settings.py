@@ -60,6 +60,19 @@ class RoleSettings(BaseModel):
     api: Api | None = None
 
 
+class CheckSettings(BaseModel):
+    """A command of the inner ring. With {files} in it, it is given the edited files that match `files`."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    run: str = Field(pattern=r"^[^\x00]+$")
+    files: Words = ["*"]
+
+    @property
+    def is_fast(self) -> bool:
+        return "{files}" in self.run
+
+
 class Settings(BaseModel):
     model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
 
@@ -97,6 +110,7 @@ class Settings(BaseModel):
     junit_xml: Annotated[str, AfterValidator(_inside_the_project)] | None = None
     test_seconds: float | None = Field(default=120, gt=0)
     mutation_seconds: float = Field(default=60, gt=0)
+    checks: dict[str, CheckSettings] = {}
 
     base_url: Url | None = None
     api_key: Annotated[SecretStr, AfterValidator(_plain_key)] | None = None
@@ -155,7 +169,7 @@ _BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
-    if name not in ("lens", "exclude", "test_args", "gates", "grants", "roles", "families")
+    if name not in ("lens", "exclude", "test_args", "gates", "grants", "roles", "families", "checks")
 }
 
 
@@ -226,7 +240,8 @@ def _checked(values: Mapping[str, object], source: str) -> dict[str, Any]:
         problem = error.errors()[0]
         name = ".".join(map(str, problem["loc"])).removesuffix(".[key]")
         if problem["type"] == "extra_forbidden":
-            known = (RoleSettings if name.startswith("roles.") else Settings).model_fields
+            tables: dict[object, type[BaseModel]] = {"roles": RoleSettings, "checks": CheckSettings}
+            known = tables.get(problem["loc"][0], Settings).model_fields
             close = difflib.get_close_matches(str(problem["loc"][-1]), known, n=1)
             cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
             raise UsageError(f"unknown setting {name} in {source}; {cure}") from None

@@ -51,7 +51,7 @@ def parse_spec(text: str, source: str = "the spec") -> Spec:
     """Headings may come in any order, case and level. Text under any other heading is not part of the spec."""
     sections: dict[str, list[str]] = {}
     current, depth = None, 0
-    for level, line in _outline(text):
+    for level, line in outline(text):
         name, _, rest = line.replace("\uff1a", ":").partition(":")
         if level and (dimension := _dimension(name)):
             current, depth = sections.setdefault(dimension, []), level
@@ -100,7 +100,7 @@ def criteria(spec: Spec) -> list[str]:
 def _as_body(text: str) -> str:
     """Escapes the headings that would end this section, and closes a fence that would swallow the next."""
     lines, opened = [], ""
-    for level, line in _outline(text):
+    for level, line in outline(text):
         ends = level and (level <= 2 or _dimension(line.replace("\uff1a", ":").partition(":")[0]))
         lines.append(f"\\{line}\n" if ends else line)
         if fence := _FENCE.match(line):
@@ -108,7 +108,7 @@ def _as_body(text: str) -> str:
     return _as_body(f"{text}\n{opened}") if opened else "\n".join(lines)
 
 
-def _outline(text: str) -> Iterator[tuple[int, str]]:
+def outline(text: str) -> Iterator[tuple[int, str]]:
     """Each line, with its level if it is a heading. A fence that never closes is only text."""
     lines = [line.rstrip().replace("\xa0", " ") for line in text.splitlines()]
     resume = 0

@@ -10,15 +10,23 @@ __all__ = [
     "Options",
     "Report",
     "UsageError",
+    "ablueprint",
+    "abuild",
+    "achain",
     "aconverge",
     "aprior_art",
     "areview",
+    "arevise",
     "asources",
+    "blueprint",
+    "build",
+    "chain",
     "converge",
     "prior_art",
     "review",
     "review_graph",
     "review_tool",
+    "revise",
     "sources",
     "stream",
 ]
@@ -39,6 +47,14 @@ _HOMES = {
     "aprior_art": "documents",
     "converge": "documents",
     "aconverge": "documents",
+    "blueprint": "building",
+    "ablueprint": "building",
+    "revise": "building",
+    "arevise": "building",
+    "build": "building",
+    "abuild": "building",
+    "chain": "building",
+    "achain": "building",
     "UsageError": "core.errors",
     "Event": "core.events",
     "Limiter": "core.limiter",
@@ -49,6 +65,7 @@ _HOMES = {
 TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
     from rebut.api import areview, review
+    from rebut.building import ablueprint, abuild, achain, arevise, blueprint, build, chain, revise
     from rebut.core.delivery import Delivery as Delivery
     from rebut.core.errors import UsageError
     from rebut.core.events import Event

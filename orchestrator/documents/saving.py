@@ -31,7 +31,7 @@ def save(document: Document, record: ConvergeRecord, file: Path | None) -> Conve
             with file.open("xb") as new:
                 new.write(record.diff.encode() if file.suffix in (".diff", ".patch") else revised)
         else:
-            _replace(document, revised)
+            replace_file(document, revised)
     except OSError as error:
         gaps = [*record.gaps, f"the revision was not written ({error}); take it from the diff"]
         outcome = "defects" if record.outcome == "defects" else "incomplete"
@@ -39,7 +39,7 @@ def save(document: Document, record: ConvergeRecord, file: Path | None) -> Conve
     return record.model_copy(update={"written": str(file or document.file)})
 
 
-def _replace(document: Document, revised: bytes) -> None:
+def replace_file(document: Document, revised: bytes) -> None:
     with tempfile.TemporaryDirectory(dir=document.file.parent, prefix=".rebut-") as folder:
         draft = Path(folder, "draft")
         draft.write_bytes(revised)

@@ -58,8 +58,8 @@ class DocumentAnswer(Answer):
             summary=record.summary,
             next=" ".join(steps),
             findings=[ShortFinding.of(finding, in_full=True) for finding in record.findings[:_MOST_FINDINGS]],
-            gaps=_short(record.gaps),
-            checked=_short(
+            gaps=short_list(record.gaps),
+            checked=short_list(
                 [f"{title}: {item}" for title, items in sections(record).items() for item in items]
             ),
             diff=clipped(diff, _MOST_DIFF_CHARS) or None,
@@ -75,7 +75,7 @@ class DocumentAnswer(Answer):
         yield f"Usage: {self.usage}"
 
 
-def _short(items: list[str]) -> list[str]:
+def short_list(items: list[str]) -> list[str]:
     rest = [f"and {len(items) - _MOST_LINES:,} more"] * (len(items) > _MOST_LINES)
     return [*(clipped(one_line(item), 400) for item in items[:_MOST_LINES]), *rest]
 
@@ -84,7 +84,7 @@ def register(server: Server) -> None:
     async def run(
         ctx: Context, name: str, document: str, roots: ListRootsResult, **own: Any
     ) -> CallToolResult:
-        file = await asyncio.to_thread(_in_workspace, document, roots)
+        file = await asyncio.to_thread(in_workspace, document, roots)
 
         async def work(on_event: Notify) -> DocumentAnswer:
             check = await asyncio.to_thread(getattr, rebut, f"a{name}")  # which loads the engine
@@ -121,7 +121,7 @@ def register(server: Server) -> None:
     server.offer(converge)
 
 
-def _in_workspace(document: str, roots: ListRootsResult) -> Path:
+def in_workspace(document: str, roots: ListRootsResult) -> Path:
     """The server runs outside the agent's sandbox, and must not read for it what it could not."""
     here = Path.cwd()
     folders = [Path(unquote(root.uri.path or "")).resolve() for root in roots.roots] or [here]

@@ -1,0 +1,209 @@
+"""The two rings around a coder's work. Each returns what failed, and raises GapError for what could not run."""
+
+import asyncio
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from typing import NamedTuple
+
+from rebut.core.bench import Bench
+from rebut.core.bench.workspace import mask
+from rebut.core.blueprint import Item
+from rebut.core.delivery import Delivery, Tests
+from rebut.core.dossier import nearest
+from rebut.core.errors import GapError
+from rebut.core.runners import Case, find_suites
+from rebut.core.schemas import Finding, at_least
+from rebut.core.spec import Spec, heading
+from rebut.graphs.checking import Checking
+from rebut.graphs.context import Context
+from rebut.graphs.delivery import delivery_graph
+from rebut.graphs.running import run_graph
+from rebut.graphs.site import Site
+from rebut.lenses.probes.runs import full_runs
+from rebut.verifiers.checks import run_checks
+from rebut.verifiers.refuter import verify
+from rebut.verifiers.reproduction import run_reproduction
+
+_UNSTEADY = re.compile(r"(:|line )\d+|0x[0-9a-f]+|[\d.]+ ?m?s\b|(?m:^ *\d+ \|)")
+_OUTPUT_CHARS = 1500
+
+
+class Failure(NamedTuple):
+    rule: str
+    message: str
+    detail: str = ""
+    finding: Finding | None = None
+
+    @property
+    def fingerprint(self) -> str:
+        """The same for the same failure, wherever its lines have moved and however a model words it."""
+        if self.finding:
+            return self.finding.id
+        return self.rule if self.rule.startswith("drift") else _UNSTEADY.sub("", str(self))
+
+    def __str__(self) -> str:
+        return f"{self.rule}: {self.message}"
+
+
+@dataclass
+class Rings:
+    """On one tree of one item."""
+
+    site: Site
+    item: Item
+    spec: Spec
+    bench: Bench
+    findings: list[Finding] = field(default_factory=list)
+    delivery: Delivery | None = None
+
+    def __post_init__(self) -> None:
+        shared = self.site.review
+        critic = shared.critic if self.item.high_risk else None
+        self._review: Context = replace(shared, bench=self.bench, critic=critic, _started={})
+        self._checking = Checking(self._review, self.spec, self.site.checkers)
+
+    async def red(self) -> tuple[list[Failure], list[Case]]:
+        """Also the tests that now fail, which the code must make pass."""
+        if not self.bench.snapshot.changes:
+            return [Failure("red", "no test was written")], []
+        now, before = await asyncio.gather(self._cases("head"), self._cases("base"))
+        known = {case.id for case in before if case.bad}
+        failing = [case for case in now if case.bad and case.id not in known]
+        return [Failure("red", "no new test fails; write one that the runner collects")] * (
+            not failing
+        ), failing
+
+    async def inner(self, red: Sequence[Case], reproduced: Sequence[Finding]) -> list[Failure]:
+        """Cheapest first, and no further than the first stage that fails."""
+        snapshot = self.bench.snapshot
+        if not snapshot.changes:
+            return [Failure("work", "nothing was changed")]
+        failed = await run_checks(self.bench, snapshot.head, snapshot.by_path, whole=True)
+        failures = [Failure(f"check {name}", output) for name, output in failed.items()]
+        try:
+            return (
+                failures or await self._tests(red) or await self._repeat(reproduced) or await self._probes()
+            )
+        finally:
+            await self._review.stop()
+
+    async def outer(self) -> tuple[list[Failure], list[str]]:
+        """The failures, and the gaps. A probe runs again only to have its escalations held against the spec."""
+        doubted = {finding.lens for finding in self.findings if finding.state == "escalated"}
+        probes = [name for name in self._review.selection.probes if name in doubted]
+        review = replace(self._review, selection=self._review.selection._replace(probes=probes))
+        state = await run_graph(delivery_graph, replace(self._checking, review=review), {})
+        report = state["report"]
+        self.findings = [f for f in self.findings if f.lens not in probes] + report.standing
+        self.delivery = Delivery(
+            spec=self.spec,
+            edits=list(self.bench.snapshot.by_path),
+            tree=self.bench.snapshot.head.id,
+            tests=Tests(
+                outcome="passed"
+            ),  # as the inner ring found, which excuses what failed before the item
+            review=report,
+            was_reviewed=any(file.status == "read" and file.lenses for file in report.files),
+            checks=state["checks"],
+        )
+        drift = [
+            Failure(f"drift from {heading(check.dimension)}", check.reason)
+            for check in self.delivery.checks
+            if check.verdict == "fail"
+        ]
+        return drift + [_told(f) for f in report.confirmed if self._blocks(f)], self.delivery.gaps
+
+    async def refutes(self, finding: Finding, objection: str) -> bool:
+        """Whether fresh refuters side with the coder. What was shown by running is not open to argument."""
+        if finding.evidence == "reproduced" or not self.delivery or not self._review.refuters:
+            return False
+        shard = nearest(await self._review.shards(), finding.file, finding.line)
+        claim = finding.model_copy(
+            update={"scenario": f"{finding.scenario}\nThe author objects: {objection}"}
+        )
+        critic = self._review.critic.agents if self._review.critic else None
+        return (await verify(self._review.refuters, self.bench, shard, claim, critic)).state == "refuted"
+
+    async def _cases(self, side: str) -> list[Case]:
+        runs = await full_runs(await find_suites(self.bench), getattr(self.bench.snapshot, side))
+        return [case for _, results in runs if results for case in results.cases]
+
+    async def _tests(self, red: Sequence[Case]) -> list[Failure]:
+        suite, before = await asyncio.gather(self._checking.suite(), self._cases("base"))
+        known = {case.id for case in before if case.bad}
+        if failing := [case for case in suite.cases if case.bad and case.id not in known]:
+            return [self._failed(case) for case in failing]
+        if suite.tests.outcome == "not_run" and not (suite.cases or before):
+            raise GapError(f"the suite did not run: {suite.tests.reason}")
+        if not suite.cases or any(case.outcome == "unreached" for case in suite.cases):
+            return [Failure("tests", suite.tests.reason)]
+        passing = {case.function for case in suite.cases if case.outcome == "passed"}
+        old = {case.function for case in before if case.outcome == "passed"}
+        owed = old | {case.function for case in red if not case.loading}
+        lost = sorted(name for name in owed - passing if not self._is_dropped(name))
+        if red and not lost and passing <= old and all(case.loading for case in red):
+            lost = [case.name for case in red]
+        self.site.tested[self.bench.snapshot.head.id] = suite.tests
+        failures = [
+            Failure("lost test", f"{name} was deleted, renamed or skipped; restore it") for name in lost
+        ]
+        return failures or self._coverage(suite.tests.changed_lines_covered)
+
+    def _coverage(self, covered: float | None) -> list[Failure]:
+        if not (floor := self.bench.settings.min_coverage):
+            return []
+        if covered is None:
+            raise GapError("min_coverage is set, and rebut can measure coverage only for Python")
+        return [Failure("coverage", f"the tests run {covered:g}% of the changed lines, not {floor:g}%")] * (
+            covered < floor
+        )
+
+    def _failed(self, case: Case) -> Failure:
+        output, settings = case.failures[0].output if case.failures else "", self.bench.settings
+        message = mask(f"{case.name} {case.outcome}: {case.message}", settings)[:_OUTPUT_CHARS]
+        return Failure("test", message, mask(output, settings)[-_OUTPUT_CHARS:])
+
+    async def _repeat(self, reproduced: Sequence[Finding]) -> list[Failure]:
+        """A finder's silence in a later round does not close what was shown by running."""
+        head = self.bench.snapshot.head
+        return [
+            _told(finding)
+            for finding in reproduced
+            if finding.reproduction
+            and (await run_reproduction(self.bench, head, finding.reproduction)).status
+        ]
+
+    async def _probes(self) -> list[Failure]:
+        alone = replace(self._review, refuters=None, _started={})
+        results = await asyncio.gather(*map(alone.probe, alone.probes))
+        self.findings = [
+            finding
+            for result in results
+            for finding in result.findings
+            if finding.state != "refuted"
+            and finding.id not in alone.dismissals
+            and not self._is_excused(finding)
+        ]
+        failures = [_told(finding) for finding in self.findings if self._blocks(finding)]
+        gaps = [
+            f"{name}: {result.gap}" for name, result in zip(alone.probes, results, strict=True) if result.gap
+        ]
+        if gaps and not failures:
+            raise GapError("; ".join(gaps))
+        return failures
+
+    def _is_dropped(self, test: str) -> bool:
+        return any(re.search(rf"(?<!\w){re.escape(name)}(?!\w)", test) for name in self.item.drops)
+
+    def _is_excused(self, finding: Finding) -> bool:
+        return finding.state == "escalated" and self._is_dropped(finding.title)
+
+    def _blocks(self, finding: Finding) -> bool:
+        return at_least(finding.severity, "major") or at_least(finding.severity, self.bench.settings.fail_on)
+
+
+def _told(finding: Finding) -> Failure:
+    message = f"{finding.title} ({finding.file}:{finding.line}, finding {finding.id})"
+    told = [finding.scenario, finding.reason, finding.fix, finding.output[-_OUTPUT_CHARS:]]
+    return Failure(finding.lens, message, "\n".join(filter(None, told)), finding)
