@@ -11,6 +11,7 @@ from rebut.core.bench import Bench
 from rebut.core.errors import GapError, UsageError
 from rebut.core.filekinds import is_product_code, supports_tests
 from rebut.core.git import Git, GitError, file_name
+from rebut.core.location import squeeze
 from rebut.core.runners import Request as Tests
 from rebut.core.runners import Runner, Suite, find_suites
 from rebut.core.runners.grafting import edited, graft
@@ -91,6 +92,8 @@ async def _cases(bench: Bench, commit: str, most_lines: int) -> list[Case]:
     fix = _code_alone(real, suite.runner, most_lines)
     if any(_public_names(fix.head, c.path) - _public_names(fix.base, c.path) for c in fix.changes):
         raise _UnfitError("it adds a public definition, as a feature does")
+    if _fixed_again(real, fix, commit):
+        raise _UnfitError("a later fix rewrites it, so it may not be clean")
     withheld = await _telling_tests(suite, fix, commit)
     undone = between(real, fix.head, fix.base, [])
     defective = _case(undone, f"{commit}^", f"{commit} undone", _places(undone), withheld)
@@ -120,6 +123,22 @@ def _code_alone(real: Snapshot, runner: Runner, most_lines: int) -> Snapshot:
 def _public_names(tree: Tree, path: str) -> set[str]:
     """At the top level: a missing method is as often a bug."""
     return {d.name for d in definitions(path, tree.text(path)) if d.name == d.qualified and d.name[:1] != "_"}
+
+
+def _fixed_again(real: Snapshot, fix: Snapshot, commit: str) -> bool:
+    """Whether a later commit that calls itself a fix removes a line that only this one wrote."""
+    written: set[str] = set()
+    for path in fix.by_path:
+        old, new, whole = (set(map(squeeze, tree.lines(path))) for tree in (fix.base, fix.head, real.head))
+        # The history has these lines with their comments.
+        written |= {line for line in whole - old if line.startswith(tuple(new - old - {""}))}
+    options = ["-p", "-U0", "-w", "--no-color", "--no-ext-diff", "--no-textconv", "--format=%x00%s"]
+    paths = (f":(literal){path}" for path in fix.by_path)
+    log = fix.head.objects.git.run("log", *options, f"{commit}..HEAD", "--", *paths).decode(errors="replace")
+    return any(
+        _FIX.search(subject) and any(row[:1] == "-" and squeeze(row[1:]) in written for row in rows)
+        for subject, *rows in (entry.split("\n") for entry in log.split("\0"))
+    )
 
 
 async def _telling_tests(suite: Suite, fix: Snapshot, commit: str) -> Withheld:

@@ -33,6 +33,15 @@ def bootstrap(values: Sequence[float]) -> Figure | None:
     return Figure(value=fmean(values), low=cuts[0], high=cuts[-1], total=sum(values), of=len(values))
 
 
+def mean_count(counts: Sequence[int]) -> Figure | None:
+    """Resampling equal counts would claim certainty, so they get room for the share of cases that may differ."""
+    figure = bootstrap(counts)
+    if figure and len(set(counts)) == 1:
+        unseen = _Z**2 / (len(counts) + _Z**2)  # Wilson's upper end for none of n
+        figure.low, figure.high = max(0, figure.value - unseen), figure.value + unseen
+    return figure
+
+
 def score(cases: list[CaseResult], arms: list[Arm], settings: Settings, credit: str) -> Evaluation:
     """Arms are compared on the same cases: those that every arm finished, leaving aside an arm that finished none."""
     working = [arm for arm in arms if any(not case.arms[arm].gap for case in cases)]
@@ -62,7 +71,7 @@ def _score(cases: list[CaseResult], arm: Arm) -> Score:
         recall_by_place=wilson(
             sum(len({n for j in r.findings for n in j.by_place}) for r in readings), defects
         ),
-        false_alarms=bootstrap([len(case.arms[arm].findings) for case in cases if case.kind == "clean"]),
+        false_alarms=mean_count([len(case.arms[arm].findings) for case in cases if case.kind == "clean"]),
         tokens=bootstrap([one.tokens for one in spent]),
         cost=bootstrap(costs) if len(costs) == len(spent) else None,
         seconds=bootstrap([one.seconds for one in spent]),

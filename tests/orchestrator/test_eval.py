@@ -10,7 +10,7 @@ from hypothesis import strategies as st
 
 from rebut.cli import make_parser
 from rebut.evaluation.remarks import without_changed_remarks
-from rebut.evaluation.scoring import bootstrap, wilson
+from rebut.evaluation.scoring import bootstrap, mean_count, wilson
 from support.model import claim, confirmed, error, found, refuted
 from support.repos import Repo
 
@@ -145,6 +145,14 @@ def test_the_commit_that_brought_the_bug_in_is_the_defective_case(tmp_path):
     assert case["defects"] == [[{"file": "fee.py", "line": 3, "end_line": 3}]]
 
 
+def test_a_fix_that_had_to_be_fixed_again_is_no_clean_case(repo, command, tmp_path):
+    repo.commit({"fee.py": WRONG, "test_fee.py": TEST}).commit({"fee.py": FIXED, "test_fee.py": TELLING})
+    repo.write({"fee.py": RIGHT}).git("commit", "-am", "Fix the fee again")
+    done = command(tmp_path, "eval", "--mine", str(repo.root))
+    assert done.returncode == 3 and "a later fix rewrites it" in done.stderr
+    assert not (tmp_path / "rebut-suite").exists()
+
+
 @pytest.fixture
 def checkout(tmp_path):
     repo = Repo(tmp_path / "clones/acme/shop").commit({"fee.py": RIGHT})
@@ -231,6 +239,7 @@ def test_only_the_fixs_remarks_go_and_all_its_code_stays(steps, more, at, told):
 
 def test_intervals():
     assert (wilson(8, 10).low, wilson(8, 10).high) == pytest.approx((0.4902, 0.9433), abs=1e-4)
+    assert mean_count([0] * 12).high == pytest.approx(wilson(0, 12).high)
     spread = bootstrap([0, 1] * 50)
     assert spread == bootstrap([1, 0] * 50)
     assert (spread.low, spread.high) == pytest.approx((0.40, 0.60), abs=0.015)
