@@ -59,7 +59,7 @@ class Blueprint:
             "goal": f"{item.title}. {item.notes}\n\nThis is one item of a plan, whose other items are built apart. "
             f"It does its part of:\n\n{_listed([self.requirements[name] for name in served])}",
             "scope": f"This item's criteria, in {', '.join(item.files)} and in tests. "
-            f"It keeps to this architecture:\n\n{self.architecture}",
+            f"It keeps to this architecture, whose other parts are for other items:\n\n{self.architecture}",
             "acceptance_criteria": _listed(own),
             "failure_modes": partly + self.spec["failure_modes"],
             "priorities": partly + self.spec["priorities"],

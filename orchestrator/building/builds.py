@@ -60,6 +60,8 @@ async def abuild(
         built = any(item.commit for item in items.values())
         published = await asyncio.to_thread(history.publish, request.git, name) if built else None
     notes = [f"the critic was waived for {', '.join(risky)}"] * bool(risky and not critic)
+    if not request.settings.checks:
+        notes.append("no lint, type or architecture check is configured; rebut init sets up those in use")
     if request.git.run("status", "--porcelain", "--", ".", f":(exclude,literal){document.name}"):
         notes.append("it was built on HEAD, without your uncommitted changes")
     return _record(site, state, document, published, notes)

@@ -1,0 +1,226 @@
+import json
+import os
+import shutil
+import sys
+import threading
+
+import pytest
+
+import rebut
+from support.building import (
+    OLD_TESTS,
+    QUICK,
+    blueprint_text,
+    code_of,
+    honest,
+    is_red,
+    number_of,
+    passes,
+    project,
+    red_of,
+    work,
+)
+from support.model import Call, checked, claim, confirmed, found, refuted
+
+
+@pytest.fixture
+def model(model):
+    model.coder, model.checker = honest, passes
+    return model
+
+
+def build(repo, text=None, files=None, **options):
+    return rebut.build(project(repo, text or blueprint_text(), files), **QUICK | options)
+
+
+def after_red(green):
+    return lambda request: honest(request) if is_red(request) else green(request)
+
+
+def state_of(repo):
+    index = (repo.root / ".git/index").read_bytes()
+    return index, repo.git("rev-parse", "HEAD"), repo.git("--no-optional-locks", "status", "--porcelain")
+
+
+def test_items_are_built_side_by_side_to_a_green_branch(repo, model, command):
+    project(repo, blueprint_text(2, {2: "- Risk: high"}))
+    repo.write({"notes.txt": "mine"})
+    both = threading.Barrier(2, timeout=60)
+
+    def coder(request):
+        if is_red(request):
+            both.wait()
+        return honest(request)
+
+    model.coder, model.critic, before = coder, found(), state_of(repo)
+    arguments = ["--depth", "quick", "--lens", "correctness", "--verify", "single"]
+    done = command(repo.root, "pd", *arguments, "--critic", "deepseek-v4", "--format", "json")
+    record = json.loads(done.stdout)
+    assert (done.returncode, record["converged"], record["dod_satisfied"]) == (0, True, True), done.stdout
+    assert (record["rightness"], record["tests"]["passed"]) == ("human_confirm_required", 4)
+    assert state_of(repo) == before
+    [criticised] = (request for request in model.requests if request.body["model"] == "deepseek-v4")
+    assert "+ def times2" in criticised.text
+    assert repo.git("diff", "--name-only", "HEAD", record["branch"]).split() == [
+        "rebut-blueprint.md", "shop/m1.py", "shop/m2.py", "tests/test_m1.py", "tests/test_m2.py",
+    ]  # fmt: skip
+    assert repo.git("fsck", "--unreachable") == ""
+    assert not any("mine" in request.text.split() for request in model.requests)
+
+
+def test_a_coder_that_deletes_a_test_is_stopped(repo, model):
+    gutted = {"tests/test_shop.py": OLD_TESTS.partition("\n    def test_name")[0]}
+    model.coder = after_red(lambda _: work(code_of(1) | gutted))
+    record = build(repo)
+    assert (record.items[0].status, record.branch, record.exit_status) == ("escalated", None, 1)
+    assert "test_name was deleted" in record.items[0].reason
+    assert not model.asked("finder")
+
+
+def test_a_coder_cannot_edit_the_blueprint_or_leave_its_item(repo, model):
+    paths = ["rebut-blueprint.md", "rebut.toml", "../out.py", "shop/__init__.py", "shop/m1.py"]
+    model.coder = lambda _: work(dict.fromkeys(paths, "x = 1\n"))
+    record = build(repo, blueprint_text(fields={1: "- Files: rebut-blueprint.md, rebut.toml"}))
+    [item] = record.items
+    assert (item.status, len(item.rounds), record.branch) == ("escalated", 3, None)
+    reasons = ["is frozen", "not yours", "outside the repository", "may change only", "tests come first"]
+    assert all(reason in failure for reason, failure in zip(reasons, item.rounds[0].failures, strict=True))
+
+
+def test_one_failure_three_times_escalates_and_skips_the_dependants(repo, model):
+    model.coder = after_red(lambda r: work({"shop/m1.py": "\n" * int(r.label[3]) + "times1 = abs\n"}))
+    record = build(repo, blueprint_text(2, {2: "- After: I1"}))
+    assert [(item.status, len(item.rounds)) for item in record.items] == [("escalated", 4), ("skipped", 0)]
+    assert "the same failure came 3 times" in record.breakers[0]
+    assert "10 != 20" in model.asked("coder")[-1].text
+    assert repo.git("branch", "--list", "rebut/*") == ""
+
+
+def test_eight_rounds_split_an_item_and_then_give_it_up(repo, model):
+    text = blueprint_text(2).partition("### I2")[0].replace("Criteria: A1", "Criteria: A1, A2")
+    model.coder = lambda request: work({f"elsewhere/{'x' * int(request.label[3])}.py": ""})
+    [item] = build(repo, text).items
+    assert item.status == "given_up"
+    assert [step.item for step in item.rounds] == ["I1"] * 8 + ["I1a"] * 8
+
+
+def test_tests_that_pass_at_once_are_not_red(repo, model):
+    model.coder = work({"tests/test_more.py": OLD_TESTS})
+    assert "no new test fails" in build(repo).items[0].reason
+
+
+def test_drift_never_converges_and_cannot_be_rolled_for_again(repo, model):
+    model.checker = lambda r: (
+        checked("fail", failing=["Scope"]) if len(model.asked("checker")) == 1 else passes(r)
+    )
+    record = build(repo, no_cache=True)
+    assert "drift from Scope" in record.items[0].reason
+    assert (record.converged, record.branch) == (False, None)
+
+
+@pytest.mark.parametrize(("second", "status"), [("refuted", "converged"), ("confirmed", "escalated")])
+def test_a_rejected_finding_goes_to_a_fresh_refuter(repo, model, second, status):
+    doubt = claim("return x * 2", "shop/m1.py", 2)
+    model.finder = found(doubt)
+    model.refuter = lambda r: refuted() if "objects" in r.text and second == "refuted" else confirmed(doubt)
+
+    def green(request):
+        finding = request.text.partition(", finding ")[2].partition(")")[0]
+        return work(code_of(1), dispositions=[{"finding": finding, "answer": "reject", "reason": "As asked"}])
+
+    model.coder = after_red(green)
+    [item] = build(repo).items
+    assert (item.status, item.dispositions[0].accepted) == (status, second == "refuted")
+
+
+def test_a_merge_conflict_is_named_and_the_other_item_stands(repo, model):
+    both = threading.Barrier(2, timeout=60)
+
+    def coder(request):
+        n = number_of(request)
+        if not is_red(request):
+            return honest(request)
+        both.wait()
+        return work({"tests/test_new.py": red_of(n)[f"tests/test_m{n}.py"]})
+
+    model.coder = coder
+    record = build(repo, blueprint_text(2))
+    loser, winner = sorted(record.items, key=lambda item: item.status)
+    assert f"{loser.id} conflicts with {winner.id} in tests/test_new.py" in loser.reason
+    assert (winner.status, record.tests.passed, record.dod_satisfied) == ("converged", 3, False)
+
+
+def test_tools_act_in_order_with_a_check_on_each_edit(repo, model):
+    def green(request):
+        calls = [
+            Call("write", {"path": "shop/m1.py", "content": code_of(1, "TODO")["shop/m1.py"]}),
+            Call("run", {"command": "sed -i s/TODO/2/ shop/m1.py; echo junk > shop/__init__.py"}),
+            Call("read", {"path": "shop/m1.py"}),
+        ]
+        return work() if any(message["role"] == "tool" for message in request.messages) else calls
+
+    model.coder = after_red(green)
+    record = build(repo, files={"rebut.toml": '[checks.todo]\nrun = "! grep TODO {files}"\nfiles = "*.py"\n'})
+    wrote, _, read = (message["content"] for message in model.asked("coder")[-1].messages[-3:])
+    assert "The check todo fails" in wrote
+    assert "return x * 2" in read
+    assert (record.dod_satisfied, record.items[0].files) == (True, ["shop/m1.py", "tests/test_m1.py"])
+
+
+CODING_AGENT = """
+import json, os, sys
+prompt = sys.stdin.read()
+files = RED if "They must fail" in prompt else GREEN
+[(path, content)] = files.items()
+open("shop/__init__.py", "w").close()
+answer = {"summary": "Done."} if os.path.exists(path) else {"use_write": [{"path": path, "content": content}]}
+print(json.dumps({"type": "result", "subtype": "success", "result": "", "usage": {}, "structured_output": answer}))
+"""
+
+
+def test_a_coding_agent_sees_its_work_and_changes_it_only_through_the_tools(
+    repo, model, tmp_path, monkeypatch
+):
+    file, folder = project(repo, blueprint_text()), tmp_path / "bin"
+    folder.mkdir()
+    (folder / "git").symlink_to(shutil.which("git"))
+    (folder / "claude").write_text(
+        f"#!{sys.executable} -S\nRED, GREEN = {red_of(1)}, {code_of(1)}{CODING_AGENT}"
+    )
+    (folder / "claude").chmod(0o755)
+    for name in [name for name in os.environ if name.startswith(("CLAUDE", "ANTHROPIC"))]:
+        monkeypatch.delenv(name)
+    for name in ("PATH", "HOME", "CLAUDE_CONFIG_DIR"):  # so that no real agent, or its settings, is in reach
+        monkeypatch.setenv(name, str(folder))
+    record = rebut.build(file, roles={"coder": {"model": "claude:"}}, **QUICK)
+    assert (record.dod_satisfied, record.items[0].files) == (True, ["shop/m1.py", "tests/test_m1.py"]), record
+
+
+@pytest.mark.parametrize("run", ["no-such-linter {files}", "python -m no_such_checker"])
+def test_a_missing_tool_is_a_gap_before_any_call(repo, model, run):
+    record = build(repo, files={"rebut.toml": f'[checks.lint]\nrun = "{run}"\n'})
+    assert (record.exit_status, model.requests) == (3, [])
+    assert "the check lint did not run" in record.gaps[0]
+
+
+def test_a_spent_budget_ends_the_run_and_the_next_resumes_it(repo, model):
+    record = build(repo, max_calls=1)
+    assert (record.exit_status, len(model.requests)) == (3, 1)
+    assert "max_calls = 1" in record.breakers[0]
+    assert record.items[0].status == "incomplete"
+    repo.git("branch", "rebut/blueprint")
+    again = rebut.build(repo.root / "rebut-blueprint.md", **QUICK)
+    assert (again.dod_satisfied, again.usage.cache_hits, again.branch) == (True, 1, "rebut/blueprint-2")
+
+
+def test_a_high_risk_item_needs_the_critic(repo, model):
+    file = project(repo, blueprint_text(fields={1: "- Risk: high"}))
+    with pytest.raises(rebut.UsageError, match="I1 is high-risk"):
+        rebut.build(file, **QUICK)
+
+
+@pytest.mark.parametrize("branch", ["main", "main/x", "a..b", "-x"])
+def test_a_branch_that_is_taken_or_impossible_is_refused_at_once(repo, model, branch):
+    with pytest.raises(rebut.UsageError, match="--branch"):
+        build(repo, branch=branch)
+    assert not model.requests
