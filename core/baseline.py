@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from rebut.core.errors import UsageError
 from rebut.core.paths import BASELINE
-from rebut.core.schemas import Dismissal
+from rebut.core.schemas import Dismissal, at_least
 
 VERSION = 1
 
@@ -38,7 +38,9 @@ def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
     if file.resolve() != file:
         raise UsageError(f"{BASELINE} is behind a symbolic link; make it a plain file")
     before = file.read_bytes() if file.exists() else b""
-    if dismissal.id in read_baseline(before):
+    if (earlier := read_baseline(before).get(dismissal.id)) and at_least(
+        earlier.severity, dismissal.severity
+    ):
         return False
     # A JSON string is a TOML string too, but for DEL.
     fields = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in dismissal]

@@ -141,7 +141,12 @@ class Delivery(Trail):
         if self.review is None or self.review.head != self.tree:
             return [*gaps, "this tree has not been reviewed"]
         gaps += self.review.gaps or ["no model lens read the change"] * (not self.was_reviewed)
-        lesser = [f for f in self.review.findings if f.state in ("escalated", "unverified")]
+        lesser = [
+            f
+            for f in self.review.findings
+            if f.state in ("escalated", "unverified")
+            or (f.state == "dropped" and at_least(f.severity, "major"))
+        ]
         gaps += [
             f"finding {f.id} is {f.state}: {f.title}" for f in lesser if not any(f.id in gap for gap in gaps)
         ]

@@ -54,7 +54,12 @@ class Dismissal(BaseModel, extra="forbid"):
     id: str
     file: str = ""
     title: str = ""
+    severity: Severity = "critical"
     reason: str
+
+    def covers(self, finding: "Finding") -> bool:
+        """A nit that was waved through says nothing of a graver defect on the same lines."""
+        return self.id == finding.id and at_least(self.severity, finding.severity)
 
     def __str__(self) -> str:
         return f"{self.title} ({self.file}, {self.id}): {self.reason}"

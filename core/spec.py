@@ -63,7 +63,17 @@ def parse_spec(text: str, source: str = "the spec") -> Spec:
     return checked_spec({name: "\n".join(lines) for name, lines in sections.items()}, source)
 
 
-def is_spec(content: str | bytes | None) -> bool:
+def is_spec(path: str, content: str | bytes | None) -> bool:
+    """Code that holds a spec in a string is still code."""
+    if path.rpartition("/")[2].partition(".")[2].lower().rpartition(".")[2] not in (
+        "",
+        "md",
+        "markdown",
+        "txt",
+        "rst",
+        "spec",
+    ):
+        return False
     try:
         parse_spec(content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content or "")
     except UsageError:
@@ -93,8 +103,15 @@ def write_spec(spec: Spec, language: str = "en") -> str:
 def criteria(spec: Spec) -> list[str]:
     """The acceptance criteria one by one: the outermost items of a list, or else its paragraphs."""
     text = spec["acceptance_criteria"]
-    items = re.split(r"(?m)^(?:[-*+•]|\d+[.)、]) *(?:\[[ xX]\] )?(?!\*)", text)[1:] or text.split("\n\n")
-    return [" ".join(item.split()) for item in items if item.strip()]
+    marker = r"(?:[-*+•]|\d+[.)、]) *(?:\[[ xX]\] )?(?!\*)"
+    # The section was stripped, so the first item has lost its indent. The least of the others' is the list's.
+    indent = min((len(found) for found in re.findall(rf"\n([ \t]*){marker}", text)), default=0)
+    indent = 0 if re.match(rf"{marker}.*[:\uff1a] *\n", text) else indent
+    prose, *items = re.split(rf"(?m)^[ \t]{{0,{indent}}}{marker}", text)
+    paragraphs = [
+        part for part in prose.split("\n\n") if not (items and part.strip(" \n*").endswith((":", "\uff1a")))
+    ]
+    return [" ".join(item.split()) for item in (*paragraphs, *items) if item.strip()]
 
 
 def _as_body(text: str) -> str:

@@ -66,7 +66,7 @@ class Checking:
         bench = self.review.bench
         tokens = _SHARDS_A_CHECKER * bench.settings.shard_tokens
         shards = await asyncio.to_thread(make_shards, bench.snapshot, tokens) if self.checkers else []
-        return shards[0] if shards else None
+        return shards[0] if len(shards) == 1 else None
 
     async def _suite(self) -> SuiteRun:
         self.review.notify(Event("probe", "suite", "suite", "started"))
@@ -81,7 +81,9 @@ class Checking:
 
     async def _ask(self, dimensions: Dimensions) -> CheckAnswer | str:
         if not self.checkers or not (shard := await self.review.once(self._whole)):
-            return "The change has no text for a checker to read."
+            return (
+                "The change has no text, or more than one checker can read; split it, or raise shard_tokens."
+            )
         name = heading(dimensions[0]) if len(dimensions) == 1 else "the spec"
         self.review.notify(Event("lens", name, name, "started"))
         try:

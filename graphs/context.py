@@ -46,6 +46,9 @@ class Context:
         """The critic goes first, as it is the one with a time limit and often the slowest."""
         return [CRITIC] * bool(self.critic) + list(self.selection.lenses if self.agents else ())
 
+    def is_dismissed(self, finding: Finding) -> bool:
+        return finding.id in self.dismissals and self.dismissals[finding.id].covers(finding)
+
     def shards(self) -> asyncio.Task[list[Shard]]:
         return self.once(self._shards)
 
@@ -126,7 +129,7 @@ class Context:
         )
 
     async def _against_intent(self, finding: Finding) -> Finding:
-        is_open = finding.state == "escalated" and finding.id not in self.dismissals
+        is_open = finding.state == "escalated" and not self.is_dismissed(finding)
         if not (is_open and self.refuters and self.bench.snapshot.brief and (shards := await self.shards())):
             return finding
         return await judge_escalation(

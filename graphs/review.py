@@ -62,8 +62,8 @@ async def _find(state: ShardState, runtime: Runtime[Context]) -> Results:
 async def _rank(state: ShardState, runtime: Runtime[Context]) -> ShardState:
     context = runtime.context
     merged = merge((finding for found in state["searches"] for finding in found.findings), context.dismissals)
-    dismissed = [finding for finding in merged if finding.id in context.dismissals]
-    others = [finding for finding in merged if finding.id not in context.dismissals]
+    dismissed = [finding for finding in merged if context.is_dismissed(finding)]
+    others = [finding for finding in merged if not context.is_dismissed(finding)]
     queue, settled = within_budget(others, context.bench.settings.findings_a_shard)
     return {"queue": queue, "findings": settled + dismissed}
 

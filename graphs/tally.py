@@ -21,8 +21,8 @@ def make_report(
         [*_once(judged, context.dismissals), *(f for result in probed.values() for f in result.findings)],
         key=Finding.rank,
     )
-    dismissed = [context.dismissals[finding.id] for finding in findings if finding.id in context.dismissals]
-    findings = [finding for finding in findings if finding.id not in context.dismissals]
+    dismissed = [context.dismissals[finding.id] for finding in findings if context.is_dismissed(finding)]
+    findings = [finding for finding in findings if not context.is_dismissed(finding)]
     coverage = [_lens_coverage(context, lens, searches) for lens in context.selection.lenses]
     coverage += [_critic_coverage(context, context.critic, searches)] if context.critic else []
     nothing = ProbeResult([], "there is no change", skipped=True)

@@ -74,7 +74,7 @@ async def search(
                 await asyncio.gather(*(search(agents, snapshot, part, lens, text, seconds) for part in parts))
             )
         claims, gap = [], str(error)
-    placed = (_finding(snapshot, lens, claim) for claim in (*well_cited, *claims))
+    placed = (cited_finding(snapshot, lens, claim) for claim in (*well_cited, *claims))
     findings = list({(finding.id, finding.title): finding for finding in placed}.values())
     return Search(lens, findings, gap, frozenset(shard.paths if gap else ()))
 
@@ -88,7 +88,7 @@ def _joined(parts: list[Search]) -> Search:
     )
 
 
-def _finding(snapshot: Snapshot, lens: str, claim: Claim) -> Finding:
+def cited_finding(snapshot: Snapshot, lens: str, claim: Claim) -> Finding:
     said: dict[str, Any] = claim.model_dump(include={"title", "severity", "scenario", "fix"}) | {"lens": lens}
     if place := locate(snapshot, claim):
         return finding_at(snapshot, place.file, place.lines, side=place.side, evidence="cited", **said)

@@ -138,6 +138,7 @@ async def _model(root: Path, settings: Settings) -> tuple[bool, str]:
             agents = list(detect(root))
             offer = f"; or, with no key, run rebut init --model {offered_model(agents)}" if agents else ""
             raise GapError(missing + offer)
+        roles += ("critic",) * bool(models.critic(None))
         distinct = {models.agents(role): str(role_settings(settings, role).model) for role in roles}
         for agents_of_role in distinct:
             await agents_of_role.run(task)

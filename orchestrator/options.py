@@ -22,6 +22,7 @@ from rebut.lenses.catalog import Selection, select
 from rebut.project import Project
 
 StrPath = str | os.PathLike[str]
+MAX_NAME_CHARS = 1000
 MAX_BRIEF_CHARS = 50_000
 
 
@@ -166,6 +167,16 @@ def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) 
     brief = (options.get("brief") or "").strip().encode(errors="replace").decode()
     if len(brief) > MAX_BRIEF_CHARS:
         raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
+    for word in map(
+        str,
+        (
+            *([paths] if isinstance(paths, str | os.PathLike) else paths),
+            options.get("base"),
+            options.get("range"),
+        ),
+    ):
+        if "\0" in word or len(word) > MAX_NAME_CHARS:
+            raise UsageError(f"{word[:60]!r} cannot be a path or a ref; name one that exists")
     return Target(
         paths=[
             _from_root(git.root, folder, path)

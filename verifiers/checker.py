@@ -1,6 +1,7 @@
 """A checker: one agent that holds a change against one dimension of its spec, or against all six."""
 
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Annotated, Literal
 
 from pydantic import BeforeValidator, Field
@@ -59,9 +60,9 @@ async def ask_checker(
             Task(label, system, shard.dossier, "\n\n".join(sections), CheckAnswer, tools, check)
         )
     except TooLongError:
-        if not (parts := shard.smaller()):
+        if not shard.room:  # a verdict on half of a change is none
             raise
-        return await ask_checker(agents, snapshot, parts[0], spec, dimensions)
+        return await ask_checker(agents, snapshot, replace(shard, room=0), spec, dimensions)
 
 
 def _text(spec: Spec, dimension: str) -> str:

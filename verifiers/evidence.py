@@ -80,7 +80,7 @@ class Facts:
             return change is not None
         text = self.snapshot.head.text(place.file)
         around = enclosing(place.file, text, place.lines.start)
-        return not (place.file.endswith(".md") and is_spec(text)) and change.touches(
+        return not is_spec(place.file, text) and change.touches(
             range(around.start, around.end + 1) if around else place.lines
         )
 

@@ -182,6 +182,7 @@ def _upheld(snapshot: Snapshot, finding: Finding, verdicts: Sequence[Verdict]) -
         finding = finding_at(
             snapshot, finding.file, range(held.line, held.end_line + 1), side=finding.side, **told
         )
-    if lead.severity and all(verdict.severity == lead.severity for verdict in verdicts):
+    is_critics = CRITIC in finding.lenses  # talking its severity down would overrule it on argument
+    if lead.severity and not is_critics and all(verdict.severity == lead.severity for verdict in verdicts):
         update["severity"] = lead.severity
     return finding.model_copy(update=update)

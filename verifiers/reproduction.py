@@ -97,7 +97,7 @@ async def _reproduced(bench: Bench, finding: Finding, reproduction: Reproduction
     cited_file = change.old_path if change and finding.side == "base" else finding.file
     trace = [cited_file] if cited_file.endswith(".py") else []
     trees = {"head": snapshot.head, "base": snapshot.base}
-    if patched := await asyncio.to_thread(_patched, snapshot, patch):
+    if patched := await asyncio.to_thread(with_patch, snapshot, patch):
         trees["patch"] = patched
     results = await asyncio.gather(
         *(run_reproduction(bench, tree, reproduction, trace) for tree in trees.values()),
@@ -131,7 +131,7 @@ async def _reproduced(bench: Bench, finding: Finding, reproduction: Reproduction
     return finding.model_copy(update={"evidence": "reproduced", "reproduction": reproduction, **shown})
 
 
-def _patched(snapshot: Snapshot, patch: str) -> Tree | None:
+def with_patch(snapshot: Snapshot, patch: str) -> Tree | None:
     """Models miscount hunk lengths and trim context, so git is told to forgive both."""
     for strip in ("-p1", "-p0") if patch.strip() else ():
         try:

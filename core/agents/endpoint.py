@@ -11,6 +11,9 @@ from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
 from urllib.parse import quote
 
+# openai looks into httpx whenever that is in sys.modules. LangGraph loads it in a thread while calls are under way,
+# so it has to be whole before the first call.
+import httpx  # noqa: F401
 import httpx2
 import openai
 

@@ -1,5 +1,6 @@
 """A change, frozen as two git trees. The user's working tree, index and refs are only read."""
 
+import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
 from dataclasses import dataclass
@@ -46,7 +47,9 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
     with scratch_folder() as scratch, closing(Objects(git, scratch)) as objects:
         sides = resolve(objects, target)
         changes = _changes(sides, target)
-        if not target.named and all(_is_incidental(change, sides.head) for change in changes):
+        if not (target.named or target.start) and all(
+            _is_incidental(change, sides.head) for change in changes
+        ):
             sides, changes = _without_uncommitted_changes(objects, sides, target)
         for path in target.paths:
             _check_path(git, sides, path)
@@ -74,7 +77,7 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
 def _check_path(git: Git, sides: Sides, path: str) -> None:
     if any(under(name, [path]) for tree in (sides.head, sides.base) for name in tree.entries):
         return
-    if not (git.root / path).exists():
+    if not os.path.lexists(git.root / path):
         raise UsageError(
             f"no file or folder {path!r} in the repository; check the path (a ref goes after --base)"
         )
@@ -91,7 +94,7 @@ def _changes(sides: Sides, target: Target) -> list[Change]:
 def _is_incidental(change: Change, head: Tree) -> bool:
     """A spec, or the empty file that `| tee report.txt` has just made, must not stand in for the whole branch."""
     content = head.read(change.path)
-    return (change.status == "added" and content == b"") or (change.path.endswith(".md") and is_spec(content))
+    return (change.status == "added" and content == b"") or is_spec(change.path, content)
 
 
 def _without_uncommitted_changes(

@@ -11,6 +11,7 @@ from rebut.core.filekinds import is_code, is_generated, is_lock
 from rebut.core.git import file_name
 from rebut.core.snapshot.objects import Tree, UnreadableError
 
+EXCLUDED = "excluded by the settings"
 MAX_LINE_CHARS = 20_000
 _HUNK = re.compile(rb"^diff --git a/(\d+) |^@@ -(\d+)(?:,(\d+))? \+(\d+)(?:,(\d+))? @@", re.MULTILINE)
 _GENERATED_MARK = re.compile(
@@ -109,10 +110,10 @@ def _without_huge_lines(change: Change, head: Tree) -> Change:
 def _examine(change: Change, base: Tree, head: Tree, exclude: Sequence[str], generated: set[str]) -> Change:
     path, old_path = change.path, change.old_path
     if under(path, exclude) and under(old_path, exclude):
-        return replace(change, left_out="excluded by the settings")
-    if is_lock(path):
+        return replace(change, left_out=EXCLUDED)
+    if is_lock(path) and is_lock(old_path):
         return replace(change, left_out="lock file")
-    if is_generated(path) or old_path in generated:
+    if (is_generated(path) and is_generated(old_path)) or old_path in generated:
         return replace(change, left_out="generated")
     tree = base if change.status == "deleted" else head
     try:

@@ -11,12 +11,13 @@ from rebut.core.errors import UsageError
 from rebut.core.git import Git, GitError, file_name
 from rebut.core.snapshot.changes import Change
 from rebut.core.snapshot.objects import Objects, Tree
+from rebut.core.snapshot.recorded import Recorded, recorded_tree
 from rebut.core.snapshot.worktree import staged_tree, working_tree
 from rebut.core.spec import Spec
 
 MAX_PATCH_BYTES = 100_000_000
 _CONTENTLESS = re.compile(rb"^Binary files (?:a/)?(.+) and (?:/dev/null|(?:b/)?(.+)) differ$", re.MULTILINE)
-_MAIN_BRANCHES = (
+MAIN_BRANCHES = (
     "origin/HEAD",
     "origin/main",
     "origin/master",
@@ -44,10 +45,16 @@ class Target:
     """Where the user stands, which the names in a diff may start from."""
     own_files: Sequence[os.stat_result] = ()
     """Files that this run writes, such as its report."""
+    start: Recorded | None = None
+    """The tree at the start of a coding agent's task: the base, unless a flag names the change."""
 
     def __post_init__(self) -> None:
         if len(self.named) > 1:
             raise UsageError(f"{' and '.join(self.named)} each name a change; give one of them")
+
+    @property
+    def is_of_the_work_tree(self) -> bool:
+        return self.named in ([], ["--base"])
 
     @property
     def named(self) -> list[str]:
@@ -79,6 +86,8 @@ def resolve(objects: Objects, target: Target) -> Sides:
     work, omitted = working_tree(objects, target.own_files)
     if target.diff is not None:
         return _patch(target.diff, work, tip, target.folder)
+    if target.start and not target.named:
+        return Sides("changes since the task began", recorded_tree(target.start, work), work, omitted)
     uncommitted = Sides("uncommitted changes", tip, work, omitted)
     return uncommitted if target.base is None else _since(objects, target.base, uncommitted)
 
@@ -86,7 +95,7 @@ def resolve(objects: Objects, target: Target) -> Sides:
 def branch(objects: Objects, uncommitted: Sides) -> Sides:
     """The branch since it left the main line; with no main line, `uncommitted` as it is."""
     git = objects.git
-    main = next(filter(git.commit, _MAIN_BRANCHES), None) if git.commit("HEAD") else None
+    main = next(filter(git.commit, MAIN_BRANCHES), None) if git.commit("HEAD") else None
     return uncommitted if main is None else _since(objects, main, uncommitted)
 
 

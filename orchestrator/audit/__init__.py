@@ -31,7 +31,7 @@ def audit(
 async def _audit(repo: StrPath, paths: Sequence[StrPath], config: StrPath | None, options: Options) -> Report:
     request, notes = await asyncio.to_thread(audit_request, repo, paths, config, options)
     report = await run_review(request, options)
-    if not report.files:
+    if not report.files and (paths or report.base == report.head):
         raise UsageError(
             f"nothing to audit: {report.target} holds no change; commit it, or name another --base"
         )
@@ -47,14 +47,16 @@ def audit_request(
         options = options | {"base": None, "range": span.range}
     request = make_request(repo, paths, options, Project(git, span.base), config)
     request = request._replace(settings=request.settings.without_test_budget())
+    before = request.dismissals
+    if span.merged:
+        request = request._replace(dismissals=read_baseline(Project(git, span.merged).read(BASELINE)))
     try:
         at_head = read_baseline(Project(git, span.head).read(BASELINE))
-    except UsageError:
-        if span.is_release:
-            raise
+    except UsageError:  # a change cannot stop its own audit either
         at_head = {}
-    new = [entry for entry in at_head.values() if entry.id not in request.dismissals]
-    told = "since the last release" if span.is_release else "by this change, which counts once it is merged"
-    notes = [f"{entry.id} ({entry.title}) was dismissed {told}: {entry.reason}" for entry in new]
-    # A release's commits are merged already, so its dismissals have been through review.
-    return request._replace(dismissals=at_head) if span.is_release else request, notes
+    notes = []
+    for entry in (entry for entry in at_head.values() if entry != before.get(entry.id)):
+        counts = entry == request.dismissals.get(entry.id)
+        when = "since the last release" if counts else "by this change, which counts once it is merged"
+        notes.append(f"{entry.id} ({entry.title}) was dismissed {when}: {entry.reason}")
+    return request, notes

@@ -8,12 +8,12 @@ from typing import Any, NamedTuple
 
 from rebut.core.errors import UsageError
 from rebut.core.git import Git
-from rebut.core.snapshot.target import known_commit, range_ends, shallow_cure
+from rebut.core.snapshot.target import MAIN_BRANCHES, known_commit, range_ends, shallow_cure
 from rebut.options import Options
 
 _VERSION = r"(.*[-_/@])?(v\d+(\.\d+)*|\d+(\.\d+)+)"
 _RELEASE = re.compile(rf"{_VERSION}(\.post\d+|\+.*)?", re.IGNORECASE)
-_PRERELEASE = re.compile(rf"{_VERSION}[-.]?[a-z].*", re.IGNORECASE)
+_VERSIONED = re.compile(rf"{_VERSION}([-.+]?[a-z+].*)?", re.IGNORECASE)
 
 
 class Span(NamedTuple):
@@ -22,7 +22,8 @@ class Span(NamedTuple):
     head: str | None
     range: str = ""
     """Empty for staged changes or a diff."""
-    is_release: bool = False
+    merged: str | None = None
+    """In a release audit, the newest commit that has been merged. Its dismissals hold."""
 
 
 def find_span(git: Git, options: Options, environment: Mapping[str, str]) -> Span:
@@ -39,8 +40,16 @@ def find_span(git: Git, options: Options, environment: Mapping[str, str]) -> Spa
         start, end = base, "HEAD"
     else:
         start, end = _pull_request(git, environment) or (_last_release(git), "HEAD")
-    is_release = not named and _pull_request(git, environment) is None
-    return Span(known_commit(git, start), known_commit(git, end), f"{start}..{end}", is_release)
+    span = Span(known_commit(git, start), known_commit(git, end), f"{start}..{end}")
+    return span if named or _pull_request(git, environment) else span._replace(merged=_merged_part(git))
+
+
+def _merged_part(git: Git) -> str | None:
+    """All of a release, or of the main line. A branch that was merely pushed has been through no review."""
+    mains = [name for name in MAIN_BRANCHES if name != "@{upstream}" and git.commit(name)]
+    bases = [git.text("merge-base", name, "HEAD", ok=(0, 1)) for name in mains]
+    is_tagged = any(map(_VERSIONED.fullmatch, git.text("tag", "--points-at", "HEAD").split()))
+    return "HEAD" if is_tagged or not bases or git.commit("HEAD") in bases else bases[0] or None
 
 
 def github_pull_request(environment: Mapping[str, str]) -> dict[str, Any]:
@@ -78,7 +87,14 @@ def _last_release(git: Git) -> str:
         "refs/tags",
     )
     tags = git.text(*listing).split()
-    if releases := list(filter(_RELEASE.fullmatch, tags)) or list(filter(_PRERELEASE.fullmatch, tags)):
+    matches = list(filter(None, map(_RELEASE.fullmatch, tags))) or list(
+        filter(None, map(_VERSIONED.fullmatch, tags))
+    )
+    # Tags of HEAD's own series go first, and then bare ones: nightly-2027.01.03 must not cut v2.0's audit short.
+    at_head = filter(None, map(_VERSIONED.fullmatch, git.text("tag", "--points-at", head).split()))
+    series = {match[1] for match in at_head}
+    matches = [m for m in matches if m[1] in series] or [m for m in matches if not m[1]] or matches
+    if releases := [match[0] for match in matches]:
         return git.text("describe", "--tags", "--abbrev=0", *(f"--match={tag}" for tag in releases), head)
     cure = shallow_cure(git) or "fetch the tags (`git fetch --tags`), or name the start with --base REF"
     raise UsageError(f"no release tag, such as v1.2.0, comes before HEAD; {cure}")

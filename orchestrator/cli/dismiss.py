@@ -31,7 +31,10 @@ def run(arguments: argparse.Namespace) -> int:
     git = Git.discover(Path.cwd())
     finding = recall(git, arguments.id, arguments.report)
     added = add_dismissal(
-        git.root, Dismissal(id=finding.id, file=finding.file, title=finding.title, reason=reason)
+        git.root,
+        Dismissal(
+            id=finding.id, file=finding.file, title=finding.title, severity=finding.severity, reason=reason
+        ),
     )
     print(
         f"{'Dismissed' if added else 'Already dismissed'}: {one_line(finding.title)}\nCommit {BASELINE} to share it."

@@ -31,11 +31,15 @@ class Output:
         formats: Mapping[str, Callable[[Any], str]] = FORMATS,
     ) -> None:
         self._formats, self._files = formats, dict[Path, str]()
-        outputs = [output for output in outputs or () if output != "-"]
-        self.printed = form or (None if outputs else "text")
+        outputs = outputs or ()
+        self.printed = form or (None if outputs and "-" not in outputs else "text")
         for output in outputs:
             named, colon, name = output.partition(":")
-            if colon and named in formats:
+            if output == "-":
+                continue
+            if colon and named in formats and name == "-":
+                self.printed = named
+            elif colon and named in formats:
                 self._files[Path(name)] = named
             elif form and len(outputs) == 1:
                 self._files[Path(output)], self.printed = form, None
@@ -45,6 +49,10 @@ class Output:
         for file, chosen in self._files.items():  # checked now, before a review is paid for
             if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
                 raise UsageError(f"cannot write {file}; name a file in a folder that exists and is writable")
+            if _is_behind_a_link(file):
+                raise UsageError(
+                    f"cannot write {file}: it leads through a symbolic link in the checkout; name another file"
+                )
             if chosen not in formats:
                 raise UsageError(f"this command cannot write {chosen}; choose from {', '.join(formats)}")
 
@@ -69,6 +77,12 @@ class Output:
             sys.stdout.write(self._formats[printed](report))
         if not printed or (printed != "text" and report.gaps):
             tell(report.summary, *report.gaps[:5])
+
+
+def _is_behind_a_link(file: Path) -> bool:
+    """The change under review can put a link where CI will write its report."""
+    steps = (file.absolute(), *file.absolute().parents)
+    return any(step.is_symlink() and step.is_relative_to(Path.cwd()) for step in steps)
 
 
 def tell(*lines: str) -> None:

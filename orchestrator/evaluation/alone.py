@@ -11,7 +11,7 @@ from rebut.core.snapshot import Snapshot
 from rebut.evaluation.results import Tried
 from rebut.evaluation.suite import Comment, diff
 from rebut.graphs.context import Context
-from rebut.lenses.finder import Claims, _finding
+from rebut.lenses.finder import Claims, cited_finding
 from rebut.verifiers.refuter import verify
 
 
@@ -30,7 +30,7 @@ async def plain_review(agents: Agents, snapshot: Snapshot, change: str) -> list[
     )
     claims = (await agents.run(task)).findings
     unjudged = {"state": "unverified", "reason": ""}
-    return [_finding(snapshot, "plain", claim).model_copy(update=unjudged) for claim in claims]
+    return [cited_finding(snapshot, "plain", claim).model_copy(update=unjudged) for claim in claims]
 
 
 async def try_comment(context: Context, comment: Comment) -> Tried:

@@ -10,7 +10,7 @@ from rebut.core.schemas import Finding
 from rebut.evaluation.results import Judged
 from rebut.evaluation.suite import Case, Place, between
 from rebut.evaluation.withheld import outcomes
-from rebut.verifiers.reproduction import _patched
+from rebut.verifiers.reproduction import with_patch
 
 NEAR_LINES = 3
 
@@ -52,7 +52,7 @@ async def _mends(bench: Bench, case: Case, patch: str) -> bool | None:
         # The runners are those of the later commit, which has the tests.
         later = await asyncio.to_thread(snapshot.head.objects.tree, case.withheld.commit)
         tested = Bench(await asyncio.to_thread(between, snapshot, snapshot.head, later, []), bench.settings)
-        patched = await asyncio.to_thread(_patched, snapshot, patch)
+        patched = await asyncio.to_thread(with_patch, snapshot, patch)
         for suite in await find_suites(tested):
             if patched and case.withheld.files[0] in suite.runner.files:
                 ended = await outcomes(suite, patched, case.withheld)

@@ -114,7 +114,7 @@ async def open_change(
     async with open_snapshot(request._replace(target=Target(range=commits))) as snapshot:
 
         def make() -> Snapshot:
-            base, head = _patched(snapshot.base, base_patch), _patched(snapshot.head, head_patch)
+            base, head = with_patch(snapshot.base, base_patch), with_patch(snapshot.head, head_patch)
             return between(snapshot, base, head, request.settings.exclude)
 
         yield Bench(await asyncio.to_thread(make), request.settings)
@@ -129,5 +129,5 @@ def diff(base: Tree, head: Tree, *options: str) -> bytes:
     return head.objects.git.run("diff-tree", "-p", "--text", "--histogram", base.id, head.id, *options)
 
 
-def _patched(tree: Tree, patch: str) -> Tree:
+def with_patch(tree: Tree, patch: str) -> Tree:
     return tree.patched(patch.encode()) if patch else tree

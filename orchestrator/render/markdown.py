@@ -6,6 +6,7 @@ from collections.abc import Iterator, Sequence
 from itertools import starmap
 from pathlib import PurePosixPath
 
+from rebut.core.filekinds import is_code
 from rebut.core.schemas import Finding, Report
 from rebut.render.words import counted, inert, one_line, output_tail, place, sections, usage_line
 
@@ -13,6 +14,7 @@ _CODE_SPAN = re.compile(r"(?<!`)(`[^`\n]+`)(?!`)")
 _MARKUP = re.compile(r"[\\`*_\[\]|~$#!]|^[-+=]|(?<=^\d)[.)]")
 # Mentions, issue references and bare addresses become links even when escaped; an invisible joiner parts them.
 _AUTOLINK = re.compile(r"(@|#(?=\d)|:(?=//)|\bwww(?=\.))")
+_LOG_COMMAND = re.compile(r"^(\s*)::", re.MULTILINE)
 _OUTPUT_LINES = 30
 
 
@@ -59,8 +61,11 @@ def escape(text: str) -> str:
 
 
 def fenced(text: str, language: str = "") -> str:
+    shown = inert(text).rstrip()
+    if language != "suggestion":  # which must stay exact, and goes to no log
+        shown = _LOG_COMMAND.sub("\\1\u2060::", shown)
     fence = "`" * max([3, *(len(run) + 1 for run in re.findall("`+", text))])
-    return "\n".join(filter(None, [fence + language, inert(text).rstrip(), fence]))
+    return "\n".join(filter(None, [fence + language, shown, fence]))
 
 
 def _heading(finding: Finding) -> str:
@@ -86,4 +91,4 @@ def _details(finding: Finding) -> Iterator[str]:
 
 def _language(path: str) -> str:
     suffix = PurePosixPath(path).suffix[1:]
-    return suffix if suffix.isalnum() else ""
+    return suffix if suffix.isalnum() and is_code(path) else ""

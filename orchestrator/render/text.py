@@ -43,7 +43,7 @@ def finding_lines(finding: Finding, width: int | None) -> Iterator[Text]:
     badge = finding.severity.upper() + (" · ESCALATED" if finding.state == "escalated" else "")
     yield Text.assemble((badge, f"bold {COLOURS[finding.severity]}"), " ", (one_line(finding.title), "bold"))
     about = one_line(f"{', '.join(finding.lenses)} · {finding.id}")
-    yield Text.assemble("  ", (one_line(place(finding)), "cyan"), (f" · {about}", "dim"))
+    yield Text.assemble("  at ", (one_line(place(finding)), "cyan"), (f" · {about}", "dim"))
     for row in finding.diff:
         style = {"+": "green", "-": "red"}.get(row.mark, "") + (" bold" if row.cited else " dim")
         yield Text(

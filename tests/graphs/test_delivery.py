@@ -4,6 +4,7 @@ import threading
 import pytest
 
 import rebut
+from rebut.core.spec import criteria
 from support.model import checked, claim, confirmed, error, found, refuted
 from support.shop import AFTER, BEFORE
 
@@ -134,6 +135,16 @@ def test_an_open_finding_or_a_gap_in_the_review_is_no_proof(delivered, model):
     assert rebut.report(delivered.root, **QUICK, fail_on="critical").verdict == "objections"
     model.finder = error(400, "no")
     assert rebut.report(delivered.root, **QUICK, no_cache=True).verdict == "unverified"
+
+
+def test_a_change_cannot_lower_its_own_bar(delivered):
+    report = rebut.report(delivered.write({"rebut.toml": 'exclude = ["test_*"]'}).root, **QUICK)
+    assert (report.verdict, "relaxes exclude" in report.gaps[0]) == ("unverified", True)
+
+
+@pytest.mark.parametrize("text", ["  - a\n  - b", "a\n\nAlso:\n- b", "1. a\n2. b", "a\n\nb"])
+def test_criteria_are_neither_lost_nor_fused(text):
+    assert criteria({"acceptance_criteria": text.strip()}) == ["a", "b"]
 
 
 def test_no_input_sets_the_rightness_or_the_verdict(delivered):

@@ -48,7 +48,7 @@ def in_actions(pull, tmp_path, monkeypatch):
 
 
 def test_it_covers_the_commits_since_the_last_release_before_head(repo, model):
-    for number, tag in enumerate(["v0.9", "v1.0.0", "nightly", "v2.0.0-rc1", "v2.0.0"]):
+    for number, tag in enumerate(["v0.9", "v1.0.0", "nightly-2027.01.03", "v2.0.0-rc1", "v2.0.0"]):
         repo.commit({f"m{number}.py": "x = 1\n"}).git("tag", tag)
     report = audit(repo.write({"artifact.txt": "built"}).root)
     assert (report.target, [file.file for file in report.files]) == (
@@ -102,8 +102,11 @@ def test_a_dismissal_stays_quiet_when_lines_shift_and_a_release_lists_it(pull, m
     for _ in range(2):
         assert command(pull.root, "dismiss", finding.id, "--reason", reason).returncode == 0
     assert [entry.reason for entry in rebut.review(pull.root).dismissed] == [reason]
-    report = audit(pull.commit({"shop.py": "    import os\n" + AFTER}).root)
-    assert (report.exit_status, report.findings, len(model.asked("refuter"))) == (0, [], 1)
+    assert audit(pull.commit({"shop.py": "    import os\n" + AFTER}).root).exit_status == 1
+    pull.git("branch", "-f", "main")
+    model.requests = []
+    report = audit(pull.root)
+    assert (report.exit_status, report.findings, len(model.asked("refuter"))) == (0, [], 0)
     assert "since the last release" in report.notes[0]
 
 
@@ -119,6 +122,21 @@ def test_a_bad_baseline_is_named(pull, command, text, named):
 def test_a_report_in_the_work_tree_does_not_stand_in_for_the_branch(pull, command):
     pull.write({"from-tee.txt": ""})
     assert [command(pull.root, "review", *ONE, "--output", "out.md").returncode for _ in range(2)] == [1, 1]
+
+
+def test_a_dismissal_can_be_merged_alone_and_covers_nothing_graver(pull, model, command):
+    [finding] = rebut.review(pull.root).findings
+    command(pull.root, "dismiss", finding.id, "--reason", "Meant")
+    assert audit(pull.commit().root, base="HEAD~1").exit_status == 0
+    model.finder = found(BOUNDARY | {"severity": "critical"})
+    assert rebut.review(pull.root, no_cache=True).exit_status == 1
+
+
+def test_a_report_is_not_written_through_a_link_in_the_checkout(pull, command, tmp_path):
+    (tmp_path / "precious").write_text("kept")
+    (pull.root / "quality.json").symlink_to(tmp_path / "precious")
+    assert command(pull.commit().root, "audit", "--output", "gitlab:quality.json").returncode == 2
+    assert (tmp_path / "precious").read_text() == "kept"
 
 
 def test_gitlab_names_the_base(pull, monkeypatch):

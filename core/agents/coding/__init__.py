@@ -78,7 +78,12 @@ class CodingAgent:
             said = Said(error=complaint or output or "it printed nothing")
         if said.error or status:
             raise self._fault(said.error or complaint or f"exit status {status}")
-        return exchange.reply(task, said.text).model_copy(update={"tokens": said.tokens, "model": said.model})
+        return exchange.reply(task, said.text).model_copy(
+            update={
+                "tokens": said.tokens,
+                "model": said.model or self._wanted or str(self._settings.get("model") or ""),
+            }
+        )
 
     async def _run(self, launch: Launch, job: Job) -> tuple[int, str, str]:
         """The streams are files, so that a child which outlives the agent cannot hold the run open."""

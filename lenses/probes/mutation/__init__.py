@@ -9,7 +9,7 @@ from rebut.core.bench import Bench
 from rebut.core.bench.workspace import mask
 from rebut.core.location import finding_at
 from rebut.core.runners import Suite, find_suites
-from rebut.core.runners.python import PythonRunner
+from rebut.core.runners.python import PythonRunner, has_python_tests
 from rebut.core.runners.suites import GRANT
 from rebut.core.schemas import Finding
 from rebut.core.snapshot import Snapshot
@@ -33,6 +33,8 @@ async def mutation(bench: Bench) -> ProbeResult:
     snapshot = bench.snapshot
     if snapshot.base.id == snapshot.head.id or not any(map(is_source, snapshot.changes)):
         return ProbeResult([], "no Python source changed, and only Python is mutated", skipped=True)
+    if not await asyncio.to_thread(has_python_tests, snapshot.head):
+        return ProbeResult([], "the project has no Python tests that rebut can run", skipped=True)
     if not (found := await asyncio.to_thread(changed_mutants, snapshot)):
         return ProbeResult([], "the changed lines hold nothing to mutate", skipped=True)
     everything = await find_suites(bench)

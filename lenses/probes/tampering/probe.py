@@ -2,18 +2,19 @@
 
 import asyncio
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field
 
 from rebut.core.bench import Bench
 from rebut.core.bench.workspace import mask
 from rebut.core.errors import GapError
-from rebut.core.filekinds import is_code, is_test
+from rebut.core.filekinds import is_test
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
 from rebut.core.schemas import Finding
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes.account import listed
 from rebut.lenses.probes.runs import beyond_prose, full_runs
 from rebut.lenses.probes.tampering.findings import findings
+from rebut.lenses.probes.tampering.former import former_suites
 from rebut.lenses.probes.tampering.heirs import Heirs, own_name
 from rebut.lenses.probes.tampering.judge import Judge
 from rebut.lenses.probes.tampering.special import written_for_tests
@@ -38,12 +39,21 @@ async def tampering(bench: Bench) -> ProbeResult:
         return ProbeResult([], "there is no change to compare the tests on", skipped=True)
     if not beyond_prose(snapshot):
         return ProbeResult([], "only documentation changed", skipped=True)
+    if (
+        not any(
+            is_test(path) or path.endswith(".rs")
+            for tree in (snapshot.base, snapshot.head)
+            for path in tree.entries
+        )
+        and not bench.settings.test_command
+    ):
+        return ProbeResult([], "the project has no tests that rebut can run", skipped=True)
     tally = _Tally(await asyncio.to_thread(written_for_tests, snapshot))
     try:
         suites = await find_suites(bench)
-        every = [*suites, *await _vanished(bench, suites)]
+        every, settings_files = await former_suites(bench, suites)
         for suite in every:
-            if trial := await asyncio.to_thread(prepare, suite):
+            if trial := await asyncio.to_thread(prepare, suite, settings_files):
                 await _try(trial, suites, tally)
     except GapError as error:
         return ProbeResult(tally.findings, gap=str(error))
@@ -56,17 +66,6 @@ async def tampering(bench: Bench) -> ProbeResult:
     return ProbeResult(
         unique, mask(note, bench.settings), mask("; ".join(tally.gaps[:_MOST_GAPS]), bench.settings)
     )
-
-
-async def _vanished(bench: Bench, suites: Sequence[Suite]) -> list[Suite]:
-    """The base's suites of which the change left nothing to be found."""
-    snapshot = bench.snapshot
-    old_files = [c.old_path for c in snapshot.changes if c.status != "added" and is_test(c.old_path)]
-    orphans = {p for p in old_files if is_code(p) and not any(s.runner.covers(p) for s in suites)}
-    if not orphans:
-        return []
-    before = await find_suites(Bench(replace(snapshot, head=snapshot.base), bench.settings))
-    return [replace(suite, bench=bench) for suite in before if orphans.intersection(suite.runner.files)]
 
 
 async def _try(trial: Trial, suites: Sequence[Suite], tally: _Tally) -> None:
