@@ -62,13 +62,14 @@ def _install(names: list[str], model: str | None, *, dry_run: bool) -> list["Ste
     from rebut.doctor import runner_names
     from rebut.install import Installer
     from rebut.install.agents import AGENTS, detect
+    from rebut.install.checks import check_edits
     from rebut.options import make_request
 
     request = make_request(Path.cwd(), (), {"model": model})
     found = dict.fromkeys(names, "named") or detect(request.git.root)
-    if not found:
+    if not found and not check_edits(request.git):
         raise UsageError(f"no coding agent was found; name one with --agent: {', '.join(AGENTS)}")
-    _say(f"Agents: {', '.join(f'{AGENTS[name].title} ({sign})' for name, sign in found.items())}")
+    _say(f"Agents: {', '.join(f'{AGENTS[name].title} ({sign})' for name, sign in found.items()) or 'none'}")
     _say(f"Tests: {run_blocking(runner_names(request))}")
     installer = Installer(request.git, request.settings, dry_run=dry_run)
     steps = installer.install(list(found))
@@ -93,7 +94,7 @@ def _settle_model(request: "Request", agents: list[str], model: str | None, *, d
     if model is None:
         missing = missing_model(request.settings, "finder")
         _say(f"Model: {missing or request.settings.model}")
-        if not missing:
+        if not missing or not agents:
             return
         model = offered_model(agents)
         _say(f"With no key, your agent's own login can serve as the model: rebut init --model {model}")

@@ -12,8 +12,12 @@ from rebut.core.errors import UsageError
 from rebut.core.git import Git
 from rebut.core.settings import Settings
 from rebut.install.agents import AGENTS, Project, edits_for, server_edit
+from rebut.install.checks import check_edits
 from rebut.install.document import Document, Found
 from rebut.install.edits import Edit, Setting, label, place
+
+_CHECKS = "checks"
+"""In the receipt, the owner of the edits that are the project's and no agent's."""
 
 
 class Step(NamedTuple):
@@ -42,6 +46,8 @@ class Installer:
 
     def install(self, names: Sequence[str]) -> list[Step]:
         own = {name: edits_for(AGENTS[name], self.project) for name in names}
+        if checks := check_edits(self._git):
+            own[_CHECKS] = checks
         wanted = [edit for edits in own.values() for edit in edits]
         places = list(map(place, wanted))
         replaced = [edit for edit in self._written(list(AGENTS)) if place(edit) in places]
@@ -58,8 +64,10 @@ class Installer:
         return steps
 
     def remove(self, names: Sequence[str]) -> list[Step]:
-        written = self._written(names)
         current = [edit for name in names for edit in edits_for(AGENTS[name], self.project)]
+        if self._receipt.written.keys() <= {*names, _CHECKS}:  # the checks go with the last agent
+            names = [*names, _CHECKS]
+        written = self._written(names)
         forced: list[Edit] = [edit for edit in written if isinstance(edit, Setting)]
         steps = self._apply(self._unshared(names, written + current), [], forced)
         if not any(step.verb == "skipped" for step in steps):
