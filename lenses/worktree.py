@@ -24,6 +24,7 @@ from rebut.core.snapshot.objects import MAX_TEXT_BYTES
 from rebut.core.store import Store, digest
 from rebut.verifiers.checks import run_checks
 
+_LONGEST_PATH = 255
 _RUN_SECONDS = 300
 _SHOWN_CHARS = 6000
 
@@ -97,7 +98,7 @@ class Worktree:
         path = posixpath.normpath(change.path)
         old = self.tree.read(path)
         if refusal := self._refusal(path, old):
-            raise ValueError(f"{path} was not changed: {refusal}")
+            raise ValueError(f"{path[:_LONGEST_PATH]} was not changed: {refusal}")
         if old is None and not isinstance(change, Write):
             raise ValueError(f"{path}: no such file")
         data = None if isinstance(change, Delete) else _changed(old or b"", change)
@@ -112,6 +113,8 @@ class Worktree:
         tests = is_test(path) or supports_tests(path)
         if path.startswith("/") or ".." in path.split("/"):
             return "it is outside the repository"
+        if len(path.encode()) > _LONGEST_PATH or not path.isprintable():
+            return f"a path has at most {_LONGEST_PATH} bytes, and no control character"
         if seal_of((old or b"")[:128].decode("utf-8-sig", "replace")):
             return "the blueprint is frozen; if it is wrong, say so in blueprint_defect"
         if is_secret(path) or under(path, ["rebut.toml", ".rebut"]):
