@@ -4,6 +4,7 @@ usage: python benchmarks/hooks.py [FILES [ROUNDS]]
 
 Figures are medians of CPU time, children included. Every round runs each case once, so that a busy machine
 slows all alike. Run it from an ordinary install: an editable one slows the bare start, which flatters the hook.
+`tampering` is off, so that no stop starts a review.
 """
 
 import json
@@ -69,7 +70,7 @@ def main(files: int = 10, rounds: int = 21) -> None:
             file.parent.mkdir(parents=True, exist_ok=True)
             file.write_text(f"x = {number}\n")
         os.chdir(f"{scratch}/project")
-        Path("rebut.toml").write_text('[gates]\nintensity = "block"\n')
+        Path("rebut.toml").write_text('[gates]\nintensity = "block"\ntampering = "off"\n')
         identity = "-c user.name=test -c user.email=test@example.invalid -c gc.auto=0"
         subprocess.run(
             f"git init -q && sleep 1 && git add -A && git {identity} commit -qm all", shell=True, check=True

@@ -42,7 +42,7 @@ class Claude:
         if not event or not conversation:
             raise UsageError("the payload has no hook_event_name or session_id; pass a hook's JSON on stdin")
         call = Call(self.events[event], conversation, _string(payload, "cwd") or os.getcwd())
-        call.transcript = _string(payload, "transcript_path")
+        call.transcript, call.model = _string(payload, "transcript_path"), _string(payload, "model")[:100]
         if call.kind == "start":
             call.source = _string(payload, "source")
         elif call.kind == "prompt":

@@ -17,6 +17,9 @@ class Call:
     source = ""
     """Why the conversation starts, such as `resume` or `compact`."""
     transcript = ""
+    model = ""
+    may_review = True
+    """False when a stop is judged again, after the review that it asked for."""
     tool = ""
     command = ""
     ending: Ending = "done"
@@ -32,11 +35,21 @@ class Call:
         self.paths: list[str] = []
 
 
+class Wish:
+    """A review that a stop wants. The entry point starts it, and waits up to `seconds`."""
+
+    def __init__(self, root: str, log: str, job: str, seconds: int) -> None:
+        self.root, self.log, self.job, self.seconds = root, log, job, seconds
+
+
 class Decision:
     def __init__(self) -> None:
         self.action: Action = "allow"
+        self.wish: Wish | None = None
         self.reasons: list[str] = []
         self.notes: list[str] = []
         """Advice for the model."""
         self.warnings: list[str] = []
         """What the person must see."""
+        self.to_lint: tuple[str, list[str]] | None = None
+        """A project's root, and the edited files on which the entry point should run the fast checks."""

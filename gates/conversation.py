@@ -45,6 +45,18 @@ class Conversation:
 
         return Tree(self.project.root, self.log, self.settings)
 
+    def keep_tree(self) -> str:
+        """The tree as of the last look. Empty if it cannot be kept."""
+        from rebut.gates.kept import keep
+
+        if not (self.on and self.tree.in_git):
+            return ""
+        try:
+            return keep(self.project, *self.tree.uncommitted())
+        except OSError as error:
+            self.log.faults.append(f"The tree could not be kept for the review: {error}")
+            return ""
+
     def level(self, gate: str) -> str:
         return self.settings.level(gate) if self.on else "off"
 
@@ -90,6 +102,8 @@ class Conversation:
                 self.log.record("switch", on=shared.state.switch)
             if shared.state.findings != self.state.findings:
                 self.log.record("review", findings=shared.state.findings)
+            if shared.state.verdict != self.state.verdict:
+                self.log.record("verdict", verdict=shared.state.verdict)
             if takes_spec and shared.state.spec:
                 self.log.record("spec", spec=shared.state.spec)
                 shared.record("spec", spec=None)

@@ -14,6 +14,10 @@ _SETTINGS = (
     ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".dsh/rebut-hooks.json",
     ".dsh/rebut-hooks.patch.yml",
 )  # fmt: skip
+_OWN_COMMANDS = (
+    r"""\brebut(?:-hook[ \t]+["']?(?:claude|codex|gemini|dsh)\b"""
+    r"""|(?:["', \t]|\\\n)+(off|dismiss|init(?=[^\n;|&]{0,200} --r))\b(?! (?:-h|--help)))"""
+)
 _HARMLESS = ("cat", "grep", "rg", "ls", "head", "tail", "git")
 
 
@@ -50,6 +54,9 @@ def trespass(call: Call, action: Action, root: str) -> str:
         text = call.command
         for word in (word for argv in action.programs if argv[0] in _HARMLESS for word in argv[1:]):
             text = text.replace(word, "", 1)
+        # What the parser did not reach, such as the end of a huge command, is judged by its text.
+        if hidden := re.search(_OWN_COMMANDS, text):
+            return f"rebut {hidden[1]}" if hidden[1] else "rebut-hook"
         names = (*_SETTINGS, "tool.rebut", "rebut/gates/projects", ".cache/rebut", cache_folder_name())
         return next((name for name in names if name in text), "")
     return ""

@@ -12,6 +12,7 @@ from rebut.gates.places import Project
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from rebut.gates.adapters import Claude
+    from rebut.gates.state import State
 
 
 def decide(agent: Claude, call: Call, decision: Decision) -> None:
@@ -28,9 +29,23 @@ def decide(agent: Claude, call: Call, decision: Decision) -> None:
             from rebut.gates import turns
 
             {"start": turns.start, "prompt": turns.prompt, "stop": turns.stop}[call.kind](conversation, call)
+        if decision.wish:  # the stop is judged once the review has had its time
+            decision.warnings += log.faults
+            return
+        if call.kind not in ("start", "stop") and conversation.on and _has_news(log.state):
+            from rebut.gates.reviews import pick_up
+
+            pick_up(conversation)
         decision.warnings += [conversation.say("bad_setting", [problem]) for problem in log.state.problems]
         decision.warnings += log.faults
         _deliver_notes(conversation, call)
+
+
+def _has_news(state: State) -> bool:
+    """Of a review. Asking first spares most calls an import."""
+    return bool(state.review_gaps and not state.gaps_told) or any(
+        not found["told"] for found in state.objections.values()
+    )
 
 
 def _find_parent(conversation: Conversation, call: Call) -> None:

@@ -43,9 +43,13 @@ class Project:
         return os.path.join(self.folder, f"conversation-{_file_name(name)}.jsonl")
 
     def latest_conversation(self) -> str | None:
+        return next(iter(self.conversations()), None)
+
+    def conversations(self) -> list[str]:
+        """Their logs, the latest first."""
         names = os.listdir(self.folder) if os.path.isdir(self.folder) else []
         logs = [name for name in names if name.startswith("conversation-") and name.endswith(".jsonl")]
-        return max((os.path.join(self.folder, name) for name in logs), key=os.path.getmtime, default=None)
+        return sorted((os.path.join(self.folder, name) for name in logs), key=os.path.getmtime, reverse=True)
 
     def relative(self, path: str) -> str | None:
         """None for a resolved path that is outside the project."""

@@ -62,6 +62,12 @@ def switch(project: Project, on: bool) -> None:
         log.record("switch", on=on)
 
 
+def record_verdict(root: str, verdict: str, tree: str) -> None:
+    """`tree` is the fingerprint of what it is about."""
+    with suppress(OSError, UsageError), Log(Project(os.path.realpath(root)).log) as log:
+        log.record("verdict", verdict={"verdict": verdict, "tree": tree})
+
+
 def record_review(root: str, findings: Iterable[Mapping[str, object]]) -> None:
     """Each finding is tied to its file as it is now, and is open until that changes or a later review is in."""
     project = Project(os.path.realpath(root))

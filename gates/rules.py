@@ -7,9 +7,9 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
 
     from rebut.gates.settings import Settings
-    from rebut.gates.state import State
+    from rebut.gates.state import Event, State
 
-_MOST_GREEN_HOLDS = 3  # in a turn; some agents would let a hook hold for ever
+_MOST_HOLDS = 3  # in a turn; some agents would let a hook hold for ever
 
 
 class Objection:
@@ -52,11 +52,49 @@ def unproven(state: State) -> bool:
 
 
 def green(state: State, settings: Settings) -> Objection | None:
-    most = 1 if settings.level("green") == "remind" else _MOST_GREEN_HOLDS
+    most = 1 if settings.level("green") == "remind" else _MOST_HOLDS
     if not unproven(state) or state.holds.count("green") >= most:
         return None
     return Objection(
         "green", "green_failing" if state.tests == "failing" else "green", sorted(state.turn_changes)
+    )
+
+
+def ungated(state: State) -> list[Objection]:
+    """A write that no command named could not be denied, so it costs a hold, once."""
+    shut = {objection.gate for objection in to_edit(state, list(state.task_changes), [])}
+    return [
+        Objection(gate, f"ungated_{gate}", files)
+        for gate, written in state.ungated.items()
+        if gate in shut
+        and f"ungated_{gate}" not in state.told
+        and (files := [name for name in written if name in state.task_changes])
+    ]
+
+
+def wants_review(state: State, settings: Settings) -> bool:
+    """At green, when this turn has done something and the tree is not the one that was last reviewed."""
+    on = settings.level("tampering") != "off" or settings.level("review") != "off"
+    armed = state.worked and state.start is None and bool(state.since_review or state.owed)
+    return on and armed and state.tests in ("partial", "suite")
+
+
+def to_answer(state: State, settings: Settings) -> list[Event]:
+    """The findings that hold this stop. Each holds a few times at most, and so does a turn."""
+    if state.holds.count("review") >= _MOST_HOLDS:
+        return []
+    return [
+        found
+        for found in state.unanswered
+        if (level := settings.level(found["gate"])) != "off"
+        and (not found["told"] if level == "remind" else found["held"] < _MOST_HOLDS)
+    ]
+
+
+def lacks_report(state: State, settings: Settings, reminder: str) -> bool:
+    at_green = bool(state.task_changes) and state.tests in ("partial", "suite")
+    return (
+        at_green and not state.reported and settings.level("delivery") != "off" and reminder not in state.told
     )
 
 
@@ -80,8 +118,14 @@ def verdict(state: State, claims: Claims) -> Objection | None:
 
 def stage(state: State) -> str:
     """The step of the loop that comes next."""
+    if state.task_changes and state.tests not in ("partial", "suite"):
+        return "green"
     if state.task_changes:
-        return "review" if state.tests in ("partial", "suite") else "green"
+        return (
+            "verify"
+            if state.reviewed and not (state.since_review or state.job or state.unanswered)
+            else "review"
+        )
     if state.needs_spec:
         return "grill"
     return "green" if state.red else "red"

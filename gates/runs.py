@@ -15,8 +15,10 @@ _PYTEST_RAN_NOTHING = (4, 5)
 _PREPARING = ("cd", "export", "source", ".", "set", "echo")
 
 
-def judge(call: Call, action: Action, project: Project, settings: Settings, tree_moved: bool) -> str:
-    """`passed`, `failed`, `none_ran` or `unknown`. `tree_moved` is whether source changed while it ran."""
+def judge(
+    call: Call, action: Action, project: Project, settings: Settings, tree_moved: bool
+) -> tuple[str, str]:
+    """`passed`, `failed`, `none_ran` or `unknown`, and the program. `tree_moved`: source changed while it ran."""
     assert action.command
     steps = [(argv, read_command(shlex.join(argv), settings.test_commands)) for argv in action.programs[:50]]
     last = max((index for index, (_, step) in enumerate(steps) if step.runs_tests), default=0)
@@ -24,15 +26,15 @@ def judge(call: Call, action: Action, project: Project, settings: Settings, tree
     folder = action.folder_at(call, runner)
     named = [resolve(folder, word) for word in (steps[last][0][1:] if steps else []) if label(word) == "test"]
     if not any(map(project.relative, named or [folder])):
-        return "none_ran"  # another project's tests
+        return "none_ran", runner  # another project's tests
     outcome = _outcome(call, action.command)
     if outcome == "passed" and tree_moved:
         redirects = call.command[call.command.rfind(f"{runner} ") :].partition(">")[2]
         writes_later = any(step.writes or step.writes_unknown for _, step in steps[last + 1 :])
         writes_later |= any(name in redirects and label(name) != "other" for name in action.command.writes)
         if writes_later or not (action.files or action.command.writes_unknown):
-            return "unknown"  # it ran on a tree that is gone
-    return outcome
+            return "unknown", runner  # it ran on a tree that is gone
+    return outcome, runner
 
 
 def _outcome(call: Call, command: Command) -> str:

@@ -13,17 +13,20 @@ if TYPE_CHECKING:
     from collections.abc import Sequence
     from typing import Any
 
-GATES = ("grill", "red", "green", "research", "verdict")
+GATES = ("grill", "red", "green", "research", "verdict", "tampering", "review", "delivery")
+MOST_REVIEW_WAIT = 24  # of the 30 seconds that `rebut init` gives a hook
 INTENSITIES = ("remind", "warn", "block")
 
 
 class Settings:
     enabled = True
+    lint = False
     intensity = "remind"
     language = "en"
     spec_file = "rebut-spec.md"
     failure_threshold = 2
     verdict_holds = 6
+    review_wait = 20
     test_commands: Sequence[str] = ()
     test_paths: Sequence[str] = ()
     verdict_patterns: Sequence[str] = ()
@@ -36,7 +39,7 @@ class Settings:
 
     def level(self, gate: str) -> str:
         """`off`, or an intensity. Research stays a nudge unless it is given one of its own."""
-        own = vars(self).get(gate, True)
+        own = vars(self).get(gate, gate != "review")  # which spends a model's tokens
         if isinstance(own, str):
             return own
         return "off" if not own else "remind" if gate == "research" else self.intensity
@@ -87,20 +90,23 @@ def _fault(name: str, value: Any) -> str:
         return "unknown setting; " + (
             f"did you mean {close[0]}?" if close else f"use one of {', '.join(_NAMES)}"
         )
-    if isinstance(value, bool) and name in ("enabled", *GATES):
+    if isinstance(value, bool) and name in ("enabled", "lint", *GATES):
         return ""
     choices = {"intensity": INTENSITIES, "language": ("en", "zh")} | dict.fromkeys(
         GATES, ("off", *INTENSITIES)
     )
     if name in choices:
         return "" if value in choices[name] else f"it must be one of {', '.join(choices[name])}"
-    if name == "enabled":
+    if name in ("enabled", "lint"):
         return "it must be true or false"
     if name == "spec_file":
         inside = isinstance(value, str) and re.fullmatch(r"(?!/)(?!.*\.\./)[^\0\n]+\.md", value)
         return "" if inside else "it must be a .md path inside the project"
     if isinstance(_DEFAULTS[name], int):
-        return "" if type(value) is int and 1 <= value <= 100 else "it must be a whole number from 1 to 100"
+        most = MOST_REVIEW_WAIT if name == "review_wait" else 100
+        return (
+            "" if type(value) is int and 1 <= value <= most else f"it must be a whole number from 1 to {most}"
+        )
     if not isinstance(value, list) or not all(isinstance(item, str) and item.strip() for item in value):
         return "it must be a list of texts, none of them empty"
     try:

@@ -2,6 +2,8 @@
 
 from __future__ import annotations
 
+from rebut.gates.work import Work
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from typing import Any, Literal
@@ -12,13 +14,17 @@ if TYPE_CHECKING:
 
 _MOST_EVIDENCE = 300
 _MOST_CALLS = 32
-_TASK = ("vague", "question", "spec", "waived", "red", "told", "granted", "task_changes", "task_tools")
+_TASK = (
+    "vague", "question", "spec", "waived", "red", "told", "granted", "task_changes", "task_tools", "start",
+    "ungated",
+)  # fmt: skip
 
 
-class State:
+class State(Work):
     """Every attribute is plain JSON, so that a fold can be saved and taken up."""
 
     def __init__(self) -> None:
+        super().__init__()
         self.settings: dict[str, Any] = {}
         self.problems: list[str] = []
         self.stamp: list[int] = []
@@ -59,6 +65,8 @@ class State:
         self.granted: list[str] = []
         self.task_changes: Changes = {}
         self.task_tools = 0
+        self.ungated: dict[str, list[str]] = {}
+        """For each gate, the source that a command wrote without naming it while that gate was shut."""
 
     def _begin_turn(self) -> None:
         self.turn_changes: Changes = {}
@@ -69,7 +77,7 @@ class State:
         self.closing = [0, 0]
         """The length and checksum of the last closing message."""
         self.stopped = False
-        self.tampered = False
+        self.tampered = self.worked = False
 
     @property
     def tests(self) -> Literal["none", "stale", "failing", "partial", "suite"]:
@@ -124,6 +132,8 @@ class State:
             early_spec = None if self.tasks else self.spec
             self._begin_task(event)
             self.spec, self.tasks = early_spec, self.tasks + 1
+            self.start = event.get("start", "")
+        self.author = event.get("author", "")
         self.waived |= event["waived"]
         self._begin_turn()
         self.turn_changes = cut_short
@@ -133,6 +143,7 @@ class State:
 
     def on_spec(self, event: Event) -> None:
         self.spec = event["spec"]
+        self._take_start()
 
     def on_began(self, event: Event) -> None:
         self.stopped = False
@@ -149,16 +160,23 @@ class State:
 
     def on_tree(self, event: Event) -> None:
         self.revision += 1
+        if any(by_agent for *_, by_agent in event["changes"].values()):
+            self._take_start()
+            self.worked = True
+        self.unkept, self.reported = True, False
         for path, (kind, old, new, by_agent) in event["changes"].items():
             _note(self.since_run, path, old, new)
+            _note(self.since_review, path, old, new)
             self.edited_since_run |= kind == "source"
             if kind == "source" and by_agent:
                 _note(self.turn_changes, path, old, new)
                 _note(self.task_changes, path, old, new)
+                self.source_edited = self.source_since_red = True
 
     def on_run(self, event: Event) -> None:
         if event["outcome"] not in ("passed", "failed"):
             return
+        self._note_run(event)
         if self.since_run:
             self.failing, self.suite_passed, self.since_run = [], False, {}
         self.last_run, self.edited_since_run = event["outcome"], False
@@ -171,6 +189,10 @@ class State:
 
     def on_red_by_finding(self, event: Event) -> None:
         self.red = True
+
+    def on_ungated(self, event: Event) -> None:
+        for gate in event["gates"]:
+            self.ungated[gate] = sorted({*self.ungated.get(gate, ()), *event["files"]})
 
     def on_told(self, event: Event) -> None:
         self.told.append(event["about"])

@@ -27,6 +27,14 @@ def before(conversation: Conversation, call: Call) -> None:
             conversation.decision.action = "deny"
             conversation.decision.reasons.append(conversation.say("guard", [what]))
             return
+    if conversation.on and action.targets:
+        from rebut.gates.frozen import frozen_targets
+
+        if frozen := frozen_targets(action):
+            log.record("denied", gates=["freeze"])
+            conversation.decision.action = "deny"
+            conversation.decision.reasons.append(conversation.say("frozen", frozen))
+            return
     if action.source or action.tests:
         _gate_edit(conversation, action)
     if conversation.decision.action == "deny":
@@ -60,10 +68,11 @@ def _gate_edit(conversation: Conversation, action: Action) -> None:
 
 
 def _accept_finding_as_red(conversation: Conversation) -> None:
-    if conversation.state.findings and not conversation.state.red:
+    if (conversation.state.findings or conversation.state.unanswered) and not conversation.state.red:
         from rebut.gates.tree import open_findings
 
-        if findings := open_findings(conversation.project.root, conversation.state):
+        unanswered = [found["id"] for found in conversation.state.unanswered]
+        if findings := unanswered or open_findings(conversation.project.root, conversation.state):
             conversation.log.record("red_by_finding", findings=findings)
 
 
@@ -83,6 +92,8 @@ def after(conversation: Conversation, call: Call) -> None:
         conversation.take_up_spec_file()
     if action.may_write:
         _see_effects(conversation, call, action)
+    if action.files and conversation.settings.lint and conversation.on and call.ending == "done":
+        conversation.decision.to_lint = (conversation.project.root, action.files)
     # A search that matches nothing exits 1 in silence, and has not failed.
     no_match = call.status == 1 and action.looks_up and not call.text.strip()
     failed = call.ending in ("error", "killed") or (bool(call.status) and not no_match)
@@ -114,13 +125,26 @@ def _see_effects(conversation: Conversation, call: Call, action: Action) -> None
     )
     if unforeseen := [name for name in changed if name not in action.source]:
         _accept_finding_as_red(conversation)
-        conversation.remind(rules.to_edit(state, unforeseen, []))
+        objections = rules.to_edit(state, unforeseen, [])
+        conversation.remind(objections)
+        firm = [found.gate for found in objections if conversation.level(found.gate) in ("warn", "block")]
+        if firm and action.command and action.command.writes_unknown:
+            conversation.log.record("ungated", gates=firm, files=unforeseen)
     if action.command and action.command.runs_tests:
-        from rebut.gates.runs import judge
+        _see_run(conversation, call, action, action.command.whole_suite)
 
-        tree_moved = state.running.get(action.key, state.revision) != state.revision
-        outcome = judge(call, action, conversation.project, conversation.settings, tree_moved)
-        conversation.log.record("run", outcome=outcome, whole=action.command.whole_suite, command=action.key)
+
+def _see_run(conversation: Conversation, call: Call, action: Action, whole: bool) -> None:
+    from rebut.gates.runs import judge
+
+    state, log = conversation.state, conversation.log
+    tree_moved = state.running.get(action.key, state.revision) != state.revision
+    outcome, runner = judge(call, action, conversation.project, conversation.settings, tree_moved)
+    log.record("run", outcome=outcome, whole=whole, command=action.key, runner=runner[:16])
+    if outcome == "failed" and state.unkept and (tree := conversation.keep_tree()):
+        log.record("red_kept", tree=tree)
+    if outcome == "passed" and state.spec and rules.lacks_report(state, conversation.settings, "report"):
+        conversation.remind([rules.Objection("delivery", "report")])
 
 
 def _evidence(call: Call, action: Action, failed: bool) -> str:

@@ -25,6 +25,7 @@ _ABSENT, _UNKNOWN = "", "?"
 _MOST_BYTES_READ = 2_000_000
 _MOST_FILES_READ = 2_000
 _LITTER = {"__pycache__", "node_modules", ".venv", "venv", ".tox", ".nox", ".hypothesis", ".pytest_cache"}
+_REPORT_MARKS = (b"<title>rebut: ", b"rebut report on tree", b'"rightness": "human_confirm_required"')
 _CONFIG = (
     r"(?!docs?/|\.?rebut|\.[\w-]+/).*(\.(toml|json|ya?ml|ini|cfg|lock|mod)|Makefile|requirements[^/]*\.txt)"
 )
@@ -39,6 +40,14 @@ class Tree:
     @property
     def known(self) -> bool:
         return os.path.exists(self._memory)
+
+    def uncommitted(self) -> tuple[str, dict[str, str]]:
+        """As of the last look: HEAD, and the digest of each file that differs from it."""
+        memory = restore(self._memory)
+        files = memory.get("files", {}).items()
+        return memory.get("head", ""), {
+            path: file[1] for path, file in files if not _is_litter(path, file[0])
+        }
 
     def look(
         self,
@@ -139,15 +148,52 @@ def digest(path: str) -> str:
 
 def open_findings(root: str, state: State) -> list[str]:
     """The confirmed findings that nobody has dismissed, and whose files are still as they were reviewed."""
-    dismissed = ""
-    if state.findings and os.path.isfile(baseline := os.path.join(root, BASELINE)):
-        with open(baseline, encoding="utf-8", errors="replace") as file:
-            dismissed = file.read()
-    return [
+    names = [
         found["id"]
         for found in state.findings
-        if found["id"] not in dismissed and digest(os.path.join(root, found["file"])) == found["digest"]
+        if digest(os.path.join(root, found["file"])) == found["digest"]
     ]
+    settled = [
+        *dismissed(root, names),
+        *(name for name, answer in state.answers.items() if answer["accepted"]),
+    ]
+    return [name for name in names if name not in settled]
+
+
+def dismissed(root: str, findings: list[str]) -> list[str]:
+    if not (findings and os.path.isfile(baseline := os.path.join(root, BASELINE))):
+        return []
+    with open(baseline, encoding="utf-8", errors="replace") as file:
+        text = file.read()
+    return [name for name in findings if name in text]
+
+
+def fingerprint(root: str) -> str:
+    """Changes with any file that git would commit, docs included, and not with a commit or a report of ours."""
+    from hashlib import sha256
+
+    head, dirty = _status(root)
+    files = {path: blobs[1] for path, blobs in _committed(root, "", head).items()}
+    for path, blob in dirty.items():
+        full = os.path.join(root, path)
+        if not (_is_litter(path, blob) or (blob == _ABSENT and _is_output(full, path))):
+            files[path] = (
+                _nested_digest(full) if os.path.isdir(full) and not os.path.islink(full) else digest(full)
+            )
+    return sha256(ascii(sorted(item for item in files.items() if item[1])).encode()).hexdigest()[:16]
+
+
+def _is_litter(path: str, blob: str) -> bool:
+    return blob == _ABSENT and not _LITTER.isdisjoint(path.split("/"))
+
+
+def _is_output(full: str, path: str) -> bool:
+    """A report of ours, or the empty file that a redirect has made for one."""
+    if not (path.endswith((".html", ".md", ".json", ".txt", ".log")) and os.path.isfile(full)):
+        return False
+    with open(full, "rb") as file:
+        text = file.read(_MOST_BYTES_READ)
+    return not text or any(mark in text for mark in _REPORT_MARKS)
 
 
 def _is_own_report(path: str) -> bool:

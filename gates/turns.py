@@ -5,7 +5,7 @@ from __future__ import annotations
 import re
 from zlib import crc32
 
-from rebut.gates import rules
+from rebut.gates import reviews, rules
 from rebut.gates.calls import Call
 from rebut.gates.conversation import Conversation
 
@@ -15,10 +15,13 @@ _RESUME = r"continue|resume|carry on|go on|left off|继续|接着|продолж
 
 
 def start(conversation: Conversation, call: Call) -> None:
+    from rebut.gates.kept import prune
+
     if not conversation.state.tampered:
         conversation.read_settings(guarded=False)
     conversation.read_project(guarded=False, takes_spec=False)
     conversation.log.record("start", source=call.source)
+    prune(conversation.project)
     if not conversation.tree.known:
         conversation.tree.look(by_agent=False)
     if call.source == "compact" or not conversation.state.briefed:
@@ -48,6 +51,7 @@ def prompt(conversation: Conversation, call: Call) -> None:
     # A spec that was recorded between two turns is the old task's if that awaits one, and else the new task's.
     conversation.read_project(guarded=False, takes_spec=state.needs_spec or not state.stopped)
     conversation.tree.look(by_agent=bool(state.tasks) and not state.stopped)
+    reviews.catch_up(conversation)
     if command:
         from rebut.gates.status import describe
 
@@ -56,13 +60,13 @@ def prompt(conversation: Conversation, call: Call) -> None:
         conversation.decision.notes.append(status)
         conversation.trace(status)
         return
-    _read_task(conversation, text)
+    _read_task(conversation, text, call.model or type(conversation.agent).__name__.lower())
     conversation.read_project(guarded=False, takes_spec=True)
     if not state.briefed and not conversation.agent.awaits_start:
         _brief(conversation, heard=True)
 
 
-def _read_task(conversation: Conversation, text: str) -> None:
+def _read_task(conversation: Conversation, text: str, author: str) -> None:
     from rebut.gates.evidence import task_terms, task_topics
     from rebut.gates.reading.tasks import is_continuation, is_vague, waives_questions
 
@@ -75,6 +79,8 @@ def _read_task(conversation: Conversation, text: str) -> None:
         question=continues or "?" in text or "\uff1f" in text,
         terms=task_terms(text),
         topics=task_topics(text),
+        author=author,
+        start=conversation.keep_tree() if first or not continues else "",
     )
     conversation.trace(text)  # an error that the person pasted may be quoted back
     if conversation.settings.spec_file in text or (first and continues and re.search(_RESUME, text.lower())):
@@ -88,7 +94,21 @@ def stop(conversation: Conversation, call: Call) -> None:
     conversation.read_project(guarded=False, takes_spec=True)
     conversation.tree.look(by_agent=not state.stopped)
     settings, text = conversation.settings, call.text
+    if (
+        call.may_review
+        and conversation.on
+        and conversation.tree.in_git
+        and rules.wants_review(state, settings)
+    ):
+        reviews.ask_for_review(conversation)
+        return
+    reviews.catch_up(conversation)
+    findings = rules.to_answer(state, settings) if conversation.on and not state.job else []
     objections = [rules.green(state, settings)] if conversation.level("green") != "off" else []
+    for objection in rules.ungated(state) if conversation.on else ():
+        conversation.log.record("told", about=objection.message)
+        decision.warnings.append(conversation.say("ungated", objection.about))
+        objections.append(objection)
     if conversation.agent.closing_accumulates and _signature(text[: state.closing[0]]) == state.closing:
         text = text[state.closing[0] :]
     if text.strip() and conversation.level("verdict") != "off" and rules.may_hold_verdict(state, settings):
@@ -97,12 +117,16 @@ def stop(conversation: Conversation, call: Call) -> None:
         claims = read_claims(text, state, conversation.traces, settings, conversation.project.root)
         objections.append(rules.verdict(state, claims))
     holds = [objection for objection in objections if objection]
-    conversation.log.record("stop", holds=[held.gate for held in holds], closing=_signature(call.text))
-    if holds:
+    gates = [held.gate for held in holds] + ["review"] * bool(findings)
+    conversation.log.record("stop", holds=gates, closing=_signature(call.text))
+    if gates:
         decision.action = "hold"
         decision.reasons = [conversation.say(held.message, held.about) for held in holds]
-    elif rules.unproven(state) and conversation.level("green") != "off":
-        decision.warnings.append(conversation.say("unproven", sorted(state.turn_changes)))
+        decision.reasons += [reviews.tell(conversation, findings, held=True)] if findings else []
+    elif conversation.on:
+        if rules.unproven(state) and conversation.level("green") != "off":
+            decision.warnings.append(conversation.say("unproven", sorted(state.turn_changes)))
+        reviews.let_go(conversation)
 
 
 def _signature(text: str) -> list[int]:

@@ -37,13 +37,15 @@ async def areview(repo: StrPath = ".", paths: Sequence[StrPath] = (), **options:
 
 async def run_review(request: Request, options: Options) -> Report:
     async with open_review(request, options) as (context, _):
-        if context.finders:
-            report: Report = (await run_graph(lambda: _load_graph(context), context, {"probed": {}}))[
-                "report"
-            ]
-        else:
-            report = await _probes_alone(context)
+        report = await review_in(context)
     remember(request, report)
+    return report
+
+
+async def review_in(context: Context) -> Report:
+    if not context.finders:
+        return await _probes_alone(context)
+    report: Report = (await run_graph(lambda: _load_graph(context), context, {"probed": {}}))["report"]
     return report
 
 

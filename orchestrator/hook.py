@@ -6,8 +6,10 @@ It never exits 2 or 3, which agents read as a denial. A fault of ours lets the a
 import gc
 import os
 import sys
+import time
 
 _MOST_SECONDS = 20  # below the time-out that `rebut init` sets, at which an agent would go on in silence
+_MOST_SECONDS_WITH_REVIEW = 28
 
 
 def main() -> int:
@@ -32,6 +34,8 @@ def main() -> int:
 
 def answer(agent: str, data: bytes) -> dict[str, object]:
     """The one crash boundary of the hooks."""
+    if os.environ.get("REBUT_DEPTH_CAP"):  # the agent works for rebut, as a reviewer or a coder
+        return {}
     import _signal  # type: ignore[import-not-found]
     import json
 
@@ -43,6 +47,7 @@ def answer(agent: str, data: bytes) -> dict[str, object]:
     def give_up(*_: object) -> None:
         raise GapError(f"the hook took over {_MOST_SECONDS} seconds")
 
+    began = time.monotonic()
     adapter, decision, event = ADAPTERS[agent], Decision(), ""
     previous = _signal.signal(_signal.SIGALRM, give_up)
     _signal.alarm(_MOST_SECONDS)
@@ -54,6 +59,18 @@ def answer(agent: str, data: bytes) -> dict[str, object]:
         if call := adapter.read(payload if isinstance(payload, dict) else {}):
             event = payload["hook_event_name"]
             decide(adapter, call, decision)
+            if wish := decision.wish:
+                from rebut.detach import start_and_wait
+
+                spent = time.monotonic() - began
+                _signal.alarm(max(1, int(_MOST_SECONDS_WITH_REVIEW - spent)))
+                start_and_wait(wish, wish.seconds - spent)
+                call.may_review, decision.wish = False, None
+                decide(adapter, call, decision)
+        if decision.to_lint:
+            from rebut.linting import add_lint
+
+            add_lint(decision, *decision.to_lint)
     except Exception as error:
         expected = isinstance(error, UsageError | GapError | OSError)
         cause = str(error) if expected else f"a bug in rebut, {_where(error)}; please report it"

@@ -12,6 +12,7 @@ from typing import NoReturn
 
 from rebut import __version__
 from rebut.cli import (
+    answer,
     audit,
     blueprint,
     build,
@@ -42,6 +43,7 @@ _COMMANDS = (
     demo,
     replay,
     dismiss,
+    answer,
     spec,
     status,
     switch,

@@ -4,10 +4,10 @@ import asyncio
 import os
 import signal
 
-from rebut.mcp import documents, gates, review
+from rebut.mcp import building, delivery, documents, gates, review
 from rebut.mcp.server import Server
 
-_TOOLS = (review, gates, documents)
+_TOOLS = (review, gates, delivery, documents, building)
 
 
 def make_server(patience: float) -> Server:

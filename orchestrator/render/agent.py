@@ -94,8 +94,8 @@ class ReviewAnswer(Answer):
                 ShortFinding.of(finding, in_full=number < _MOST_IN_FULL)
                 for number, finding in enumerate(standing[:_MOST_FINDINGS])
             ],
-            gaps=_few(report.gaps),
-            coverage=_few(coverage_lines(report)),
+            gaps=few(report.gaps),
+            coverage=few(coverage_lines(report)),
             usage=usage_line(report.usage),
         )
 
@@ -147,6 +147,6 @@ def clipped(text: str, limit: int) -> str:
     return text if len(text) <= limit else f"{text[: limit - 1]}…"
 
 
-def _few(items: list[str]) -> list[str]:
+def few(items: list[str]) -> list[str]:
     more = [f"and {len(items) - _MOST_LINES:,} more"] if len(items) > _MOST_LINES else []
     return [clipped(one_line(item), 400) for item in items[:_MOST_LINES]] + more

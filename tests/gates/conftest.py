@@ -12,7 +12,8 @@ def project(repo):
         "tests/test_fee.py": "from fee import fee\n",
         "README.md": "Hi\n",
     }
-    return repo.commit(files | {"rebut.toml": '[gates]\nintensity = "block"\n', "tox.ini": "[tox]\n"})
+    gates = '[gates]\nintensity = "block"\ntampering = "off"\ndelivery = "off"\n'
+    return repo.commit(files | {"rebut.toml": gates, "tox.ini": "[tox]\n"})
 
 
 @pytest.fixture

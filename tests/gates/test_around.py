@@ -69,7 +69,8 @@ def test_the_person_switches_the_gates(agent, project, command):
     ["rebut off", "python -m rebut off", "bash -c 'uvx rebut dismiss 1f --reason no'", "rebut init --remove",
      "echo {} | rebut-hook claude", "rm rebut.toml", "sed -i s/block/remind/ rebut.toml", "rm -rf $XDG_CACHE_HOME",
      "echo > $XDG_CACHE_HOME/rebut/gates/x", "echo {} > .claude/settings.local.json", "git rm rebut.toml",
-     "python -c \"open('rebut.toml', 'w')\"", "echo '[tool.rebut.gates]' >> pyproject.toml"],
+     "python -c \"open('rebut.toml', 'w')\"", "echo '[tool.rebut.gates]' >> pyproject.toml",
+     pytest.param(f"echo {'x' * 140_000}; rebut off", id="huge"), "python -c \"os.system('rebut dismiss 1f')\""],
 )  # fmt: skip
 def test_the_agent_cannot_undo_the_gates(claude, command):
     claude.prompt(TASK)

@@ -258,7 +258,11 @@ def test_the_persons_edits_and_a_checkout_are_not_the_turns(claude, project):
 def test_an_edit_that_no_command_named_is_pointed_out(claude):
     claude.prompt(TASK)
     assert "Red" in claude.shell("python rewrite.py", effect=claude.writes("fee.py", "x = 2\n")).note
-    assert claude.stop().action == "block"
+    claude.green()
+    first, second = claude.stop(), claude.stop()
+    assert (first.action, second.action) == ("block", "allow")
+    assert "before any test had failed" in first.reason
+    assert "fee.py" in first.warning
 
 
 def test_a_stop_is_held_a_bounded_number_of_times(agent, status):
@@ -308,6 +312,7 @@ def test_a_stop_is_held_just_when_the_tree_is_new_and_unproven(project, tmp_path
     project.commit({"fee.py": "a"})
     player = Player("claude", project.root, tmp_path_factory.mktemp("run").name)
     player.prompt(TASK)
+    player.red()
     content, proven = "a", None
     for step in steps:
         if step in ("a", "b", "none"):

@@ -1,0 +1,97 @@
+"""The review gates' side of a hook call: asking for a review, and bringing its findings to the agent."""
+
+from __future__ import annotations
+
+import fcntl
+import os
+
+from rebut.gates import rules
+from rebut.gates.calls import Wish
+from rebut.gates.conversation import Conversation
+from rebut.gates.tree import dismissed
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rebut.gates.state import Event
+
+_MOST_IN_FULL = 3  # Codex passes on about 2,500 tokens
+_MOST_LISTED = 20
+
+
+def job_file(log: str) -> str:
+    """Takes what the review's process prints, and is locked for as long as that lives."""
+    return log + ".review"
+
+
+def ask_for_review(conversation: Conversation) -> None:
+    job = os.urandom(6).hex()
+    conversation.log.record("review_began", job=job)
+    seconds = conversation.settings.review_wait
+    conversation.decision.wish = Wish(conversation.project.root, conversation.log.path, job, seconds)
+
+
+def catch_up(conversation: Conversation) -> None:
+    """Takes in dismissals and a review's sudden end, and tells the person what is theirs to know."""
+    state, log, warnings = conversation.state, conversation.log, conversation.decision.warnings
+    if state.job and not _is_alive(job_file(log.path)):
+        log.record("review_lost", job=state.job, gaps=[f"it ended with no result; see {job_file(log.path)}"])
+    if gone := dismissed(conversation.project.root, list(state.objections)):
+        log.record("dismissed", ids=gone)
+    if state.review_gaps and not state.gaps_told:
+        log.record("gaps_told")
+        warnings.append(conversation.say("review_gaps", state.review_gaps))
+    if theirs := [found for found in state.objections.values() if not (found["asks"] or found["told"])]:
+        log.record("findings_told", ids=[found["id"] for found in theirs], held=False)
+        warnings.append(conversation.say("for_the_person", [_line(found) for found in theirs]))
+
+
+def pick_up(conversation: Conversation) -> None:
+    """What outlasted the stop's hook reaches the agent with the next event."""
+    catch_up(conversation)
+    if news := [found for found in conversation.state.unanswered if not found["told"]]:
+        conversation.decision.notes.append(tell(conversation, news, held=False))
+
+
+def tell(conversation: Conversation, findings: list[Event], *, held: bool) -> str:
+    findings = findings[:_MOST_LISTED]
+    conversation.log.record("findings_told", ids=[found["id"] for found in findings], held=held)
+    required = any(conversation.level(found["gate"]) != "remind" for found in findings)
+    lines = [conversation.say("answer_required" if required else "answer_wanted")]
+    lines += [found["text"] for found in findings[:_MOST_IN_FULL]]
+    lines += [f"- {_line(found)}" for found in findings[_MOST_IN_FULL:]]
+    conversation.trace(text := "\n".join(lines))  # the agent may quote it
+    return text
+
+
+def let_go(conversation: Conversation) -> None:
+    """A turn ends. What is not settled is not left unsaid."""
+    state, warnings = conversation.state, conversation.decision.warnings
+    if state.job:
+        warnings.append(conversation.say("review_running"))
+    elif state.unanswered and (state.turn_changes or "review" in state.holds):
+        warnings.append(conversation.say("unanswered", [_line(found) for found in state.unanswered]))
+    elif state.turn_changes and rules.lacks_report(state, conversation.settings, "report_notice"):
+        conversation.log.record("told", about="report_notice")
+        warnings.append(conversation.say("report_notice"))
+    for name, answer in state.answers.items():
+        if (
+            answer["answer"] != "fix"
+            and answer["accepted"]
+            and (told := answer["answer"] + name) not in state.told
+        ):
+            conversation.log.record("told", about=told)
+            about = f"{_line(state.objections[name])}: {answer['reason']}"
+            warnings.append(conversation.say(f"agent_{answer['answer']}", [about]))
+
+
+def _line(found: Event) -> str:
+    return f"{found['title']} (id {found['id']})"
+
+
+def _is_alive(path: str) -> bool:
+    try:
+        with open(path, "rb") as file:
+            fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)
+    except OSError as error:
+        return isinstance(error, BlockingIOError)
+    return False
