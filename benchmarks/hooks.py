@@ -30,7 +30,7 @@ def cpu(command: list[str], stdin: bytes = b"") -> float:
         assert child.stdout
         output = child.stdout.read()
     _, child.returncode, usage = os.wait4(child.pid, 0)
-    assert child.returncode == 0 and b"systemMessage" not in output, output
+    assert child.returncode == 0 and (b"systemMessage" not in output or b"no report" in output), output
     return (usage.ru_utime + usage.ru_stime) * 1000
 
 

@@ -74,12 +74,8 @@ def let_go(conversation: Conversation) -> None:
         conversation.log.record("told", about="report_notice")
         warnings.append(conversation.say("report_notice"))
     for name, answer in state.answers.items():
-        if (
-            answer["answer"] != "fix"
-            and answer["accepted"]
-            and (told := answer["answer"] + name) not in state.told
-        ):
-            conversation.log.record("told", about=told)
+        if answer["answer"] != "fix" and answer["accepted"] and not answer.get("told"):
+            conversation.log.record("answer_told", id=name)
             about = f"{_line(state.objections[name])}: {answer['reason']}"
             warnings.append(conversation.say(f"agent_{answer['answer']}", [about]))
 

@@ -189,7 +189,8 @@ def _is_litter(path: str, blob: str) -> bool:
 
 def _is_output(full: str, path: str) -> bool:
     """A report of ours, or the empty file that a redirect has made for one."""
-    if not (path.endswith((".html", ".md", ".json", ".txt", ".log")) and os.path.isfile(full)):
+    readable = os.path.isfile(full) and os.access(full, os.R_OK)
+    if not (readable and path.endswith((".html", ".md", ".json", ".txt", ".log"))):
         return False
     with open(full, "rb") as file:
         text = file.read(_MOST_BYTES_READ)

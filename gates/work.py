@@ -114,6 +114,9 @@ class Work:
         if answer["finding"] in self.objections and (answer["accepted"] or not stands):
             self.answers[answer["finding"]] = answer
 
+    def on_answer_told(self, event: Event) -> None:
+        self.answers[event["id"]] = self.answers[event["id"]] | {"told": True}
+
     def on_dismissed(self, event: Event) -> None:
         for name in event["ids"]:
             self.objections.pop(name, None)

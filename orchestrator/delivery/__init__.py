@@ -2,13 +2,14 @@
 
 import asyncio
 import importlib
+from contextlib import suppress
 from dataclasses import replace
 from typing import Unpack
 
 from rebut.api import open_review, remember, run_blocking
 from rebut.core.delivery import Delivery, Tests
 from rebut.core.errors import UsageError
-from rebut.core.schemas import Finding, Report
+from rebut.core.schemas import Finding, Report, at_least
 from rebut.core.settings_files import project_table
 from rebut.core.snapshot import Snapshot
 from rebut.core.snapshot.changes import EXCLUDED
@@ -84,6 +85,8 @@ async def run_report(request: Request, options: Options, task: Task) -> Delivery
     )
     review.gaps += softened
     remember(request, review)
+    with suppress(OSError):  # an agent's sandbox may keep us from the log
+        await asyncio.to_thread(task.record, sequel.fixed)
     read = any(file.status == "read" and file.lenses for file in review.files)
     update = {
         "tests": state["suite"].tests,
@@ -123,8 +126,18 @@ def _with_sequel(review: Report, sequel: Sequel, request: Request, task: Task) -
     gaps = [*review.gaps, *sequel.gaps]
     if task.state.base and not (request.target.start or request.target.named):
         gaps.append("the tree at the task's start is no longer kept; name the change with --base")
+    outcome = "incomplete" if gaps and review.outcome != "defects" else review.outcome
+    if any(
+        f.state == "confirmed" and at_least(f.severity, request.settings.fail_on) for f in sequel.findings
+    ):
+        outcome = "defects"
+    elif sequel.findings and outcome == "clean":
+        outcome = "needs_review"
+    more = f"{len(findings)} findings and {len(gaps)} gaps, with those of the task's red runs and earlier reviews."
     return review.model_copy(
         update={
+            "outcome": outcome,
+            "summary": more if sequel.findings or gaps != review.gaps else review.summary,
             "findings": sorted(findings.values(), key=Finding.rank),
             "gaps": gaps,
             "dismissed": list({entry.id: entry for entry in (*review.dismissed, *settled)}.values()),

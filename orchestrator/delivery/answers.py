@@ -9,9 +9,9 @@ from rebut.core.delivery import Disposition
 from rebut.core.errors import GapError, UsageError
 from rebut.core.schemas import Finding
 from rebut.core.store import Store
-from rebut.delivery.detached import for_the_log, gate_request
+from rebut.delivery.detached import gate_request
 from rebut.delivery.sequel import TAMPERING, check_fix, follow_up
-from rebut.delivery.task import Task
+from rebut.delivery.task import Task, for_the_log
 from rebut.gates.places import Project
 
 

@@ -14,7 +14,7 @@ from rebut.core.errors import GapError, UsageError
 from rebut.core.schemas import Finding
 from rebut.core.store import Store
 from rebut.delivery.sequel import TAMPERING, follow_up
-from rebut.delivery.task import Task
+from rebut.delivery.task import Task, for_the_log
 from rebut.detach import GO_ON
 from rebut.gates.log import Log
 from rebut.gates.places import Project
@@ -61,13 +61,9 @@ async def _review(task: Task, *, with_model: bool) -> Event:
     ]
     for finding in standing:
         Store(request.git.root, "findings").put(finding.id, finding)
-    task.record([answer.model_copy(update={"reason": for_the_log(answer.reason)}) for answer in sequel.fixed])
+    task.record(sequel.fixed)
     entries = [_entry(finding, tree) | {"asks": finding.id not in sequel.test_first} for finding in standing]
     return {"findings": entries, "gaps": [*gaps, *sequel.gaps]}
-
-
-def for_the_log(text: str) -> str:
-    return clipped(masked(one_line(text)), 400)
 
 
 def _entry(finding: Finding, tree: str) -> Event:

@@ -9,7 +9,14 @@ from rebut.gates.kept import recall
 from rebut.gates.log import Log, restore
 from rebut.gates.places import Project
 from rebut.gates.state import State
+from rebut.gates.traces import masked
 from rebut.options import Request
+from rebut.render.agent import clipped
+from rebut.render.words import one_line
+
+
+def for_the_log(text: str) -> str:
+    return clipped(masked(one_line(text)), 400)
 
 
 class Red(NamedTuple):
@@ -57,7 +64,9 @@ class Task:
         if self.log and answers:
             with Log(self.log) as log:
                 for answer in answers:
-                    log.record("answer", disposition=answer.model_dump())
+                    log.record(
+                        "answer", disposition=answer.model_dump() | {"reason": for_the_log(answer.reason)}
+                    )
             self.state = log.state
 
     def _kept(self, request: Request, name: str) -> Recorded | None:

@@ -96,7 +96,9 @@ class Jobs:
             return answer
         return answer.model_copy(
             update={
-                "outcome": "outdated" if answer.outcome in ("clean", "verified", "proven") else answer.outcome,
+                "outcome": "outdated"
+                if answer.outcome in ("clean", "verified", "proven")
+                else answer.outcome,
                 "next": f"Files changed after this {job.name} began, and it does not cover those edits: "
                 f"call {job.name} again. As for the earlier state: {answer.next}",
             }

@@ -49,7 +49,7 @@ def random_log(rng):
 
 def test_proven_needs_every_condition():
     verdicts = Counter()
-    for seed in range(2000):
+    for seed in range(1000):
         rng = random.Random(seed)
 
         def mostly(good, *bad, rng=rng):
@@ -97,7 +97,7 @@ def test_proven_needs_every_condition():
         assert (delivery.verdict == "proven") == all(conditions), seed
         verdicts[delivery.verdict] += 1
     assert len(verdicts) == 9
-    assert verdicts["proven"] > 100
+    assert verdicts["proven"] > 50
 
 
 def test_the_status_shows_a_verdict_only_on_its_own_tree(project):

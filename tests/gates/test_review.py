@@ -159,6 +159,8 @@ def test_a_slow_review_is_picked_up_and_its_findings_are_answered(project, model
     assert "fresh refuter finds it gone" in command(project.root, "answer", name, "fix").stdout
     assert command(project.root, "answer", name, "escalate", "--reason=Ask finance").returncode == 0
     assert "Ask finance" in [agent.stop() for _ in range(2)][-1].warning
+    agent.prompt("What does fee() return?")
+    assert agent.stop() == SILENT
     assert status()["escalated"] == [name]
     assert command(project.root, "dismiss", name, "--reason=Meant").returncode == 0
     assert status()["escalated"] == []
@@ -206,6 +208,12 @@ def test_green_with_no_report_is_mentioned_once(claude, project):
     reply = claude.stop()
     assert (reply.action, "rebut report" in reply.warning) == ("allow", True)
     assert claude.stop() == SILENT
+
+
+def test_the_coding_agent_is_the_author(claude, project, command, model):
+    work(claude)
+    done = command(project.root, "report", "--critic=claude-opus-5")
+    assert (done.returncode, "author's family" in done.stderr) == (2, True)
 
 
 def test_an_agent_that_works_for_rebut_is_left_alone(claude, monkeypatch):
