@@ -138,7 +138,8 @@ async def _model(root: Path, settings: Settings) -> tuple[bool, str]:
             agents = list(detect(root))
             offer = f"; or, with no key, run rebut init --model {offered_model(agents)}" if agents else ""
             raise GapError(missing + offer)
-        roles += ("critic",) * bool(models.critic(None))
+        if models.critic(None):
+            roles += ("critic",)
         distinct = {models.agents(role): str(role_settings(settings, role).model) for role in roles}
         for agents_of_role in distinct:
             await agents_of_role.run(task)
