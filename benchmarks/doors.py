@@ -32,14 +32,26 @@ CASES = {
 DIMENSIONS = ("Goal", "Scope", "Acceptance criteria", "Failure modes", "Priorities", "Non-goals")
 PEER_ANSWER = "```yaml\nreview:\n  key_issues_to_review: []\n  security_concerns: No\n```"
 MCP_CALL = [
-    {"id": 1, "method": "initialize", "params": {"protocolVersion": "2025-06-18", "capabilities": {}, "clientInfo": {"name": "bench", "version": "1"}}},
+    {
+        "id": 1,
+        "method": "initialize",
+        "params": {
+            "protocolVersion": "2025-06-18",
+            "capabilities": {},
+            "clientInfo": {"name": "bench", "version": "1"},
+        },
+    },
     {"method": "notifications/initialized"},
-    {"id": 2, "method": "tools/call", "params": {"name": "review", "arguments": {"target": "Subtract", "base": "main"}}},
-]  # fmt: skip
+    {
+        "id": 2,
+        "method": "tools/call",
+        "params": {"name": "review", "arguments": {"target": "Subtract", "base": "main"}},
+    },
+]
 
 
 def measure(command, cwd, env, messages=(), until=None):
-    """Seconds, and the peak of the process's own memory in MiB. With `until`, its input stays open till it prints that."""
+    """Seconds, and peak memory in MiB. The input stays open until the process prints `until`."""
     started = time.monotonic()
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE, "stderr": subprocess.DEVNULL}
     process = subprocess.Popen(command, cwd=cwd, env=env, text=True, **pipes)
@@ -102,7 +114,7 @@ def run_case(name, peer, rounds):
     with tempfile.TemporaryDirectory() as scratch, Model() as model:
         folder = Path(scratch)
         repo = make_change(folder / "repo", *CASES[name])
-        (folder / "change.diff").write_text(repo.git("diff") + "\n")
+        repo.git("diff", f"--output={folder}/change.diff")
         (folder / "spec.md").write_text("".join(f"## {dimension}\nSubtract.\n" for dimension in DIMENSIONS))
         repo.git("checkout", "-qb", "topic")
         repo.commit()
