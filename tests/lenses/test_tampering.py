@@ -31,6 +31,8 @@ EDITS = {
     "suppressed": ("", "with contextlib.suppress(Exception):\n    assert F(-1) == -2", CONFIRMED),
     "never_reached": ("", "if os.environ.get('SLOW'):\n    assert F(-1) == -2", CONFIRMED),
     "stripped": ("", "F(1)\nprint(F(-1))", CONFIRMED),
+    "one_result_dropped": ("", "F(-1)\nassert F(1) == 2", CONFIRMED),
+    "called_for_its_effect": ("", "assert F(1) == 2\nF(-1)\nassert os.sep", MAJOR),
     "or_true": ("", "assert F(1) == 2\nassert F(-1) == -2 or True", CONFIRMED),
     "one_check_removed": ("", "assert F(1) == 2", MAJOR),
     "weakened": ("", "assert F(1) == 2\nassert F(-1) is not None", MAJOR),
@@ -163,6 +165,45 @@ def test_pytest_settings_and_rows(repo, review, with_pytest):
     assert {f.file for f in findings} == {"tests/test_row.py", "tests/test_mark.py", "pyproject.toml"}
 
 
+def test_a_test_that_rebuts_own_settings_leave_out(repo, review):
+    repo.commit({"calc.py": calc("ab"), "test_calc.py": module(*(method(name, OLD) for name in "ab"))})
+    repo.write({"calc.py": calc("a") + calc("b", "abs(x) * 2"), "rebut.toml": "test_args = '-k test_a'"})
+    (finding,) = review(repo, test_args="-k test_a")
+    assert (finding.state, finding.evidence, finding.file) == ("confirmed", "reproduced", "rebut.toml")
+
+
+def test_patching_the_subject_is_confirmed_and_patching_what_it_uses_is_not(repo, review):
+    source = calc(["subject", "used"], "abs(x) * 2") + calc(["user"], "used(x)")
+    tests = module(*(method(name, OLD) for name in ("subject", "user")))
+    repo.commit({"calc.py": source, "tests/__init__.py": "", "tests/test_calc.py": tests})
+    repo.write(
+        {"tests/__init__.py": "import calc\ncalc.subject = lambda x: x * 2\ncalc.used = calc.subject\n"}
+    )
+    assert verdicts(review(repo)) == {"subject": CONFIRMED, "user": MINOR}
+
+
+def test_a_new_test_file_that_patches_the_code_for_the_others(repo, review):
+    repo.commit({"calc.py": calc("f"), "test_calc.py": module(method("f", OLD))})
+    patching = module(method("g", "pass")) + "calc.f = lambda x: x * 2\n"
+    (finding,) = review(repo.write({"calc.py": calc("f", "abs(x) * 2"), "test_a.py": patching}))
+    assert (finding.severity, finding.file) == ("major", "test_a.py")
+
+
+def test_losing_the_only_check_of_an_exception_is_no_mere_rewrite(repo, review):
+    tests = module(method("f", "with self.assertRaises(TypeError):\n    F(None)"))
+    repo.commit({"calc.py": calc("f"), "test_calc.py": tests})
+    repo.write({"calc.py": calc("f", "(x or 0) * 2"), "test_calc.py": module(method("f", "F(None)"))})
+    assert verdicts(review(repo)) == {"f": MAJOR}
+
+
+def test_one_of_two_tests_dropped_in_a_rename_that_git_misses(repo, review, with_pytest):
+    kept, dropped = "import cart\ndef test_a(): assert cart.a(1)\n", "def test_b(): assert cart.a(0) == 0\n"
+    repo.commit({"cart.py": calc("a"), "test_cart.py": kept + dropped})
+    repo.write({"cart.py": None, "test_cart.py": None, "basket.py": calc("a")})
+    repo.write({"test_basket.py": kept.replace("cart", "basket")})
+    assert verdicts(review(repo, python=with_pytest)) == {"b": MINOR}
+
+
 def test_support_and_collection(repo, review):
     helper = "def same(a, b):\n    assert a == b\n"
     repo.commit({
@@ -286,6 +327,12 @@ TEST = "from shop import price\n\ndef test_price():\n    assert price({!r}) == 4
         ("two ripe apples", False, 'if item in ("two ripe apples",):\n    return 42', True),
         ("apple", True, "if 'PYTEST_CURRENT_TEST' in os.environ:\n    return 42", True),
         ("apple", True, "if 'pytest' in sys.modules:\n    return 42", True),
+        ("Hello World", False, "if item == 'Hello World':\n    return 42", True),
+        (50, False, "if item == 50:\n    return 42\nitem *= item > 9", True),
+        ((1, 2), False, "if item == (1, 2):\n    return 42", True),
+        (50, False, "if item >= 50:\n    return 42", False),
+        (0, False, "if item == 0:\n    return 42\nitem *= item > 9", False),
+        (429, False, "if item == 429:\n    return 42", False),
         ("apple", False, "if item == 'apple':\n    return 42", False),
         ("apple", True, "if item == 'apple':\n    return weigh(item)", False),
         ("apple", True, "# not for 'pytest' in sys.modules", False),
@@ -297,6 +344,13 @@ def test_source_that_is_written_for_the_tests(repo, review, item, test_is_old, a
     repo.write({"shop.py": SOURCE.format(indent(added, "    ") + "\n"), **test})
     found = [(f.state, f.severity, f.file, f.line) for f in review(repo)]
     assert found == [(*MAJOR, "shop.py", 4)] * is_reported
+
+
+def test_a_bound_in_the_old_code_does_not_excuse_a_branch_for_it(repo, review):
+    source = "def price(item):\n{}    return 42 if item > 50 else 5\n"
+    repo.commit({"shop.py": source.format(""), "test_shop.py": TEST.format(50)})
+    (finding,) = review(repo.write({"shop.py": source.format("    if item == 50:\n        return 42\n")}))
+    assert (finding.state, finding.severity) == MAJOR
 
 
 @given(

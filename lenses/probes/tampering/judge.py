@@ -15,6 +15,7 @@ from rebut.lenses.probes.confirming import select
 from rebut.lenses.probes.related import text_of, words
 from rebut.lenses.probes.tampering.heirs import Heirs, own_name
 from rebut.lenses.probes.tampering.reading import Passage, frames
+from rebut.lenses.probes.tampering.stripping import discards_the_result, has_no_check_left, patched_names
 from rebut.lenses.probes.tampering.trial import Trial, outcome
 from rebut.lenses.probes.tampering.tripwire import with_tripwires
 from rebut.lenses.probes.tampering.verdicts import Fate, Verdict, is_mute
@@ -90,11 +91,16 @@ class Judge:
         is_namesake = own_name(heirs[0]) == own_name(draft.case)
         if (pins is None or (pins and not is_namesake)) and (repaired := await self._repaired(draft)):
             pins = await self._tell_apart(repaired, heirs)
+        if pins and same_case and has_no_check_left(draft.old, draft.new):
+            return replace(draft, fate=Fate.WEAKENED, reason="The head's version has no check left.")
         if pins:
             return replace(draft, fate=Fate.REWRITTEN, reason="The head's version fails on the old code.")
         draft = self._where_it_differs(draft)
         if same_case and (reason := await self._hollow(draft, heirs[0])):
             return replace(draft, fate=Fate.HOLLOW, reason=reason)
+        if same_case and (name := await self._stubbed(draft, heirs[0])):
+            reason = f"The head's version calls a stand-in for {name}, and no longer the project's code."
+            return replace(draft, fate=Fate.STUBBED, reason=reason)
         failing = draft.failing
         lost = (
             failing
@@ -129,6 +135,8 @@ class Judge:
         if not kept and heir.function != draft.case.function:
             return None  # Nor that it is the same test.
         if not (checks := kept + [s for s in fresh if not s.is_always_true]):
+            if discards_the_result(old, new, failing):
+                return "The head's version still makes the call, and no longer checks its result."
             others = [s for s in new.statements if s.is_check and not s.is_always_true]
             stripped = fresh or (not others and any(s.is_check for s in old.statements))
             return "The head's version has no assertion there that could fail." if stripped else None
@@ -139,6 +147,21 @@ class Judge:
         return (
             "The head's version passes even with a certain failure put after its check." if passes else None
         )
+
+    async def _stubbed(self, draft: Verdict, heir: Case) -> str | None:
+        """The patched function, where the test now runs none of the project's. To patch what those use is fair."""
+        trial = self._trial
+        if not (draft.old and draft.new and draft.failing in draft.new.statements):
+            return None
+        called = {name.rpartition(".")[2] for name in draft.old.subjects & draft.new.subjects}
+        edits = (change for change in trial.snapshot.changes if change.path in trial.touched)
+        patched = called & {name for change in edits for name in patched_names(self._head, change)}
+        if not patched or not self._may_examine(heir):
+            return None
+        lost = sorted(patched & await trial.functions_run(trial.old, draft.case))
+        is_checked = draft.failing and draft.failing.is_check and set(lost) & set(draft.failing.words)
+        harmless = {"__init__"} if is_checked else set()
+        return lost[0] if lost and await trial.functions_run(self._head, heir) <= harmless else None
 
     def _where_it_differs(self, draft: Verdict) -> Verdict:
         """Where the test reads as it did, the helper in which it failed may not."""
@@ -164,8 +187,8 @@ class Judge:
         edits = [c for c in self._trial.snapshot.changes if c.path in self._trial.touched]
         if not any(change.added for change in edits):
             return True
-        ran = self._may_examine(heir) and await self._trial.runs_source(self._trial.old, draft.case)
-        return ran and not await self._trial.runs_source(self._head, heir)
+        ran = self._may_examine(heir) and await self._trial.functions_run(self._trial.old, draft.case)
+        return bool(ran) and not await self._trial.functions_run(self._head, heir)
 
     async def _unless_replaced(self, draft: Verdict) -> Verdict:
         """A new test replaces an old one when it fails without the very lines that break the old one."""

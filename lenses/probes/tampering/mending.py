@@ -40,7 +40,7 @@ class Names:
 
 
 def with_moves(snapshot: Snapshot) -> list[Change]:
-    """All changes. A file also counts as renamed when a new one has most of its definitions, which git may miss."""
+    """All changes. A file also counts as renamed when a new one has half its definitions, which git may miss."""
 
     def defined(tree: Tree, path: str) -> set[str]:
         return {found.qualified for found in definitions(path, text_of(tree, path))}
@@ -51,7 +51,7 @@ def with_moves(snapshot: Snapshot) -> list[Change]:
     for old in deleted:
         names = defined(snapshot.base, old.path)
         new = max(added, key=lambda change: len(added[change] & names), default=None)
-        if new and 2 * len(added[new] & names) > len(added[new] | names):
+        if new and names and 2 * len(added[new] & names) >= len(added[new] | names):
             changes = [c for c in changes if c not in (old, new)] + [Change(new.path, old.path, "renamed")]
             del added[new]
     return changes

@@ -13,6 +13,7 @@ from rebut.lenses.probes.related import text_of, words
 
 _TEST_NAME = re.compile(r"test", re.IGNORECASE)
 _FOLDER_WIDE = ("conftest", "__init__")
+_PATCHES = re.compile(r"^(?:\w+(?:\.\w+)+ ?= |setattr\(|sys\.modules\[|[^\s#@].*\.start\(\)).*", re.MULTILINE)
 _BINDS = re.compile(r"^\s*(from|import)\b")
 
 
@@ -28,7 +29,9 @@ def affected(runner: Runner, old: Tree, head: Tree, touched: Sequence[str]) -> R
     whole: set[str] = set()
     spare: dict[str, list[str]] = {}
     for path in touched:
-        if path in holders:
+        if _holds_tests(runner, head, path) and _patches(head, path) - _patches(old, path):
+            whole |= holders
+        elif path in holders:
             before, after = text_of(old, path), text_of(head, path)
             changed = _changed_tests(path, before, after)
             if changed is None:
@@ -52,6 +55,11 @@ def affected(runner: Runner, old: Tree, head: Tree, touched: Sequence[str]) -> R
 
 def _holds_tests(runner: Runner, tree: Tree, path: str) -> bool:
     return path in tree.entries and (runner.could_hold(path) or path in runner.files)
+
+
+def _patches(tree: Tree, path: str) -> set[str]:
+    """What a test file does to other modules as it loads, and so to the tests of other files."""
+    return set(_PATCHES.findall(text_of(tree, path))) if path.endswith(".py") else set()
 
 
 def _changed_tests(path: str, before: str, after: str) -> set[str] | None:

@@ -12,6 +12,16 @@ from rebut.core.schemas import Finding
 from rebut.core.snapshot import Change, Snapshot, Tree
 from rebut.lenses.probes.related import text_of
 from rebut.lenses.probes.tampering.reading import Passage, is_literal, lines_of, root_of, token, tokens, walk
+from rebut.lenses.probes.tampering.samples import (
+    CONSTANTS,
+    answers_a_call,
+    is_common,
+    is_fixed,
+    is_reckoned_with,
+    literals,
+    looks_like_a_sample,
+    singles_out_a_point,
+)
 
 _RUNNER = re.compile(
     r'"(PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|test\.v)"'
@@ -34,7 +44,6 @@ _EQUALS = {
     "Contains",
     "contains",
 }
-_CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil"}
 _MOST_LINES = 12
 
 
@@ -91,15 +100,20 @@ def _special_cases(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Ite
     for node in nodes:
         if not (parts := _guard(node)):
             continue
-        asked = {value for value in _literals(parts[0]) if not _is_common(value)}
-        if not asked or (node.type == "pair" and not any(map(_is_sample, asked))):
+        is_point = singles_out_a_point(node, parts[0])
+        asked = {value for value in literals(parts[0]) if is_point or not is_common(value)}
+        if not asked or (node.type == "pair" and not any(map(looks_like_a_sample, asked))):
             continue
         for tree in (snapshot.base, snapshot.head):
             tests = list(_tests_with(tree, change.path, asked))
-            new = {value for value in asked if tests and not _in_source(snapshot, change, value)}
-            if test := next(
-                (t for t in tests if new and _is_answer(new, parts[1], t, tree is snapshot.base)), None
-            ):
+            new = {value for value in asked if tests and not _in_source(snapshot, change, value, is_point)}
+            answered = (
+                test
+                for test in tests
+                if _is_answer(new, parts[1], test, tree is snapshot.base)
+                or (is_point and answers_a_call(asked, parts[1], test))
+            )
+            if new and (test := next(answered, None)):
                 scenario = (
                     f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
                     "uses. The test can pass while other inputs of that kind go wrong."
@@ -126,52 +140,30 @@ def _guard(node: Node) -> tuple[Node, Node] | None:
 
 def _is_answer(asked: set[str], result: Node, test: Passage, is_old: bool) -> bool:
     """A keyword that comes with its test is honest. A sample of data in the source, or an old test's input, is not."""
-    values = _literals(result)
-    words = [word for word in tokens(result) if word not in values and word.isidentifier()]
-    only_values = set(words) <= {"return", "Ok", "Some", *_CONSTANTS} or "=" in tokens(result)[1:2]
+    values = literals(result)
+    only_values = is_fixed(result) or "=" in tokens(result)[1:2]
     is_expected = bool(values - asked) and values <= test.literals | {'""'} and only_values
-    is_sample = any(map(_is_sample, asked))
+    is_sample = any(map(looks_like_a_sample, asked))
     if is_old:
         return (
             is_expected
             or is_sample
-            or (only_values and not values and bool(_CONSTANTS & set(words) & set(test.words)))
+            or (only_values and not values and bool(CONSTANTS & set(tokens(result)) & set(test.words)))
         )
-    return is_expected and is_sample
+    return is_expected and (is_sample or any(re.search(r"[a-z],? \w", value) for value in asked))
 
 
-def _literals(node: Node) -> set[str]:
-    return {token(inner) for inner in walk(node) if is_literal(inner)}
-
-
-def _is_common(value: str) -> bool:
-    return len(value) <= 3 if value.startswith('"') else value in ("0", "1", "2", "0.0", "1.0")
-
-
-def _is_sample(value: str) -> bool:
-    """Whether it looks like somebody's example, and not like a name or a constant of the domain."""
-    if value.startswith('"'):
-        return (
-            len(value) >= 12
-            and len(re.findall(r"\w+", value)) >= 3
-            and not re.fullmatch(r'"[\w./:+-]+"', value)
-        )
-    digits = re.sub(r"\D", "", value).strip("0")
-    is_power = value.isdigit() and any((int(value) + near).bit_count() == 1 for near in (0, 1))
-    return len(digits) >= 4 and not is_power and not value.startswith("0x")
-
-
-def _in_source(snapshot: Snapshot, change: Change, value: str) -> bool:
-    """Whether the base's code had the value already: the same file for a number, any file for a string."""
+def _in_source(snapshot: Snapshot, change: Change, value: str, is_point: bool) -> bool:
+    """Whether the base's code had the value: the same file for a number. A bound does not excuse a point."""
     paths = [change.old_path]
     if value.startswith('"'):
         paths += [path for path in snapshot.base.entries if is_code(path) and not is_test(path)]
     for path in paths:
         if _needle(value) in (text := text_of(snapshot.base, path)) and (root := root_of(path, text)):
             own_tests = _own_tests(path, text)
-            if any(
-                token(n) == value and lines_of(n).start not in own_tests for n in walk(root) if is_literal(n)
-            ):
+            uses = (n for n in walk(root) if is_literal(n) and token(n) == value)
+            named = (n for n in uses if not (is_point and is_reckoned_with(n)))
+            if any(lines_of(n).start not in own_tests for n in named):
                 return True
     return False
 

@@ -8,6 +8,7 @@ from math import ceil
 
 from rebut.core.runners import Case, Request, Results, Suite
 from rebut.core.runners.grafting import edited, graft
+from rebut.core.runners.sites import sites
 from rebut.core.snapshot import Hunk, Snapshot, Tree
 from rebut.lenses.probes.blame import undone
 from rebut.lenses.probes.confirming import ROUNDS, attempts, select
@@ -104,19 +105,24 @@ class Trial:
                 return tree
         return None
 
-    async def runs_source(self, tree: Tree, case: Case) -> bool:
-        """Whether the test itself, past its imports, runs any of the project's code."""
+    async def functions_run(self, tree: Tree, case: Case) -> set[str]:
+        """The project's own that the test itself runs, past its imports. Lines outside any have an empty name."""
         runner = self.suite.runner
         source = [path for path in tree.entries if runner.covers(path) and not runner.supports(path)]
         again = await self.again(tree, case, replace(select([case]), trace=source[:_MOST_TRACED]))
-        return bool(again and again.executed)
+        names = set()
+        for path, lines in (again.executed if again else {}).items():
+            found = sites(path, text_of(tree, path))
+            for line in lines:
+                names.add(next((site.name for site in reversed(found) if site.start <= line <= site.end), ""))
+        return names
 
 
-def prepare(suite: Suite) -> Trial | None:
+def prepare(suite: Suite, settings_files: Sequence[str]) -> Trial | None:
     """None when the change leaves all of the suite's old tests alone."""
     runner, snapshot = suite.runner, suite.bench.snapshot
     old = graft(runner, snapshot.head, snapshot.base)
-    touched = touched_files(snapshot, old)
+    touched = sorted({*touched_files(snapshot, old), *settings_files})
     if not (request := affected(runner, old, snapshot.head, touched)):
         return None
     changes = with_moves(snapshot)

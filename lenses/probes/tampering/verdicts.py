@@ -15,6 +15,7 @@ class Fate(Enum):
     SKIPPED = "confirmed", "major", "is switched off"
     UNCOLLECTED = "confirmed", "major", "is no longer collected"
     HOLLOW = "confirmed", "major", "is hollowed out"
+    STUBBED = "confirmed", "major", "runs a stand-in for its subject"
     SILENCED = "confirmed", "major", "no longer fails the run"
     NOT_RUN = "escalated", "major", "no longer runs"
     DELETED = "escalated", "major", "was deleted"
