@@ -162,6 +162,13 @@ def test_the_stated_intent_tells_a_rewrite_from_a_fix(probe):
     assert probe(source, Target(brief="Fix the crash on sets"), large=WEAK).findings
 
 
+@pytest.mark.parametrize(("body", "count"), [("max(a, b)", 1), ("min(a, a)", 1), ("smaller(a, b)", 0)])
+def test_one_name_for_another_changes_behaviour_unless_it_may_be_a_rename(repo, probe, body, count):
+    source = SHOP + "def pick(a, b):\n    return {}\nsmaller = min\n"
+    repo.commit({"shop.py": source.format("min(a, b)")})
+    assert len(probe(source.format(body), same="self.assertEqual(shop.pick(1, 1), 1)").findings) == count
+
+
 def test_moved_and_renamed_tests_are_not_new(repo, probe):
     moved = suite(**OLD).replace("shop", "store").replace("smoke", "runs")
     repo.write({"tests/test_shop.py": None, "tests/test_store.py": moved, "store.py": FIXED})

@@ -36,6 +36,8 @@ _MEANT_TO_KEEP = re.compile(
 )
 _FOR_ELSEWHERE = re.compile(r"\b(py(thon ?)?[23]\.?\d|windows|macos|pypy|compatib)", re.IGNORECASE)
 _SAME = {"is": "==", "elif": "if", "+=": "+", "-=": "-", "*=": "*"}
+_BUILT_IN = ("min", "max", "any", "all", "sum", "len", "int", "float", "round", "abs", "floor", "ceil")
+_METHODS = frozenset(dir(str))
 _DECISIONS = ("if", "and", "or", "except", "raise")
 # What comes and goes when code is only arranged anew.
 _SCAFFOLDING = {
@@ -187,8 +189,14 @@ def _spelled(tokens: Iterable[Node]) -> list[str]:
     return [_SAME.get(text(token), text(token)) for token in tokens]
 
 
+def _is_swap(was: Node, now: Node) -> bool:
+    """One built-in or parameter stands for another. Any other new name may be the old thing, renamed."""
+    signature = re.findall(r"\w+", " ".join(field(outer, "parameters") for outer in ancestors(now)))
+    return any({text(was), text(now)} <= set(names) for names in (signature, _BUILT_IN, _METHODS))
+
+
 def _has_small_edit(then: Node, now: Node) -> bool:
-    """In some function or statement, all is as it was but for literals, one operator or one `not`."""
+    """In some function or statement, all is as it was but for literals, one operator, one name or one `not`."""
 
     def units(root: Node) -> dict[object, list[Node]]:
         assigned = (part.children[0] for part in parts(root) if part.type == "expression_statement")
@@ -203,9 +211,12 @@ def _has_small_edit(then: Node, now: Node) -> bool:
         old = before.get(key, [])
         was, is_now = _spelled(old), _spelled(tokens)
         if len(old) == len(tokens):
-            pairs = [{old[at].type, tokens[at].type} for at in range(len(old)) if was[at] != is_now[at]]
-            one_operator = len(pairs) == 1 and "identifier" not in pairs[0]
-            if one_operator or (
+            places = [at for at in range(len(old)) if was[at] != is_now[at]]
+            pairs = [{old[at].type, tokens[at].type} for at in places]
+            is_one = len(pairs) == 1 and (
+                "identifier" not in pairs[0] or _is_swap(old[places[0]], tokens[places[0]])
+            )
+            if is_one or (
                 pairs and all(pair <= set(LITERALS) for pair in pairs) and sorted(was) != sorted(is_now)
             ):
                 return True
