@@ -31,7 +31,8 @@ def read_journal(run: Run, clean: Callable[[str], str]) -> Results:
 def _complaint(run: Run) -> str:
     lines = [line.removeprefix("E ").strip() for line in run.output.splitlines()]
     errors = [line for line in lines if line.partition(": ")[0].endswith(("Error", "Configured", "error"))]
-    return errors[-1][:400] if errors else run.last_words
+    ending = f"the process {run.ending}: " if run.status else ""
+    return errors[-1][:400] if errors else ending + run.last_words
 
 
 def _loading(file: str) -> Case:
