@@ -14,6 +14,7 @@ from rebut.building.blueprints import ablueprint, check_blueprint
 from rebut.building.builds import abuild
 from rebut.core.building import ChainRecord, Link
 from rebut.core.documents import Document, read_document
+from rebut.core.documents.cited import Cited
 from rebut.core.documents.records import Record, outcome_of
 from rebut.core.errors import GapError, UsageError
 from rebut.core.freeze import is_frozen_file
@@ -47,14 +48,15 @@ async def achain(
     names = [step for stage in stages for step in stage]
     links: list[Link] = state["links"] + [Link(step=step) for step in names[len(state["links"]) :]]
     failed = [link for link in links if link.status == "failed"]
-    outcomes = {link.record.get("outcome") for link in links}
+    records = [Record.model_validate(link.record) for link in links if link.record]
+    outcomes = {record.outcome for record in records}
     gaps = [gap for link in failed for gap in _gaps(link)]
     told = " ".join(f"Stopped at {link.step}: {link.summary}" for link in failed)
     return ChainRecord(
         outcome=outcome_of(defects="defects" in outcomes, gaps=failed, warnings="needs_review" in outcomes),
         summary=f"{told} Run it again to resume." if failed else f"Every step passed. {links[-1].summary}",
         document=run.first.name,
-        findings=[finding for record in run.records for finding in record.findings],
+        findings=[finding for record in records for finding in record.findings],
         gaps=gaps,
         usage=run.usage(),
         steps=links,
@@ -80,7 +82,7 @@ def stages_of(text: str) -> list[list[str]]:
 class _Chain:
     def __init__(self, first: Document, stages: list[list[str]], options: DocumentOptions) -> None:
         self.first, self.stages, self._options = first, stages, options
-        self.records: list[Record] = []
+        self._used: list[Usage] = []
         self._settings = document_settings(first, options)
         self._links = Store(first.root, "chains", enabled=not self._settings.no_cache)
         self._limiter, self._began = Limiter(self._settings.concurrency), time.monotonic()
@@ -95,26 +97,25 @@ class _Chain:
             given = await asyncio.to_thread(read_document, document)
             # A gate is enough where a later step accounts for every claim.
             gate = step == "sources" and any(step in later for later in self.stages[stage + 1 :])
-            start = given.git.commit("HEAD") if given.git and step == "build" else None
-            key = digest(stage, step, gate, document, given.text, self._options.get("brief"), start)
+            basis = await asyncio.to_thread(_basis, step, given)
+            key = digest(stage, step, gate, document, given.text, self._options.get("brief"), basis)
             earlier = self._links.get(key, Link)
             if earlier and earlier.status == "passed" and _still_stands(earlier, given):
                 return earlier.model_copy(update={"status": "kept"})
             record, link.output = await self._do(step, given, gate, earlier, self._share(stage, step))
         except (UsageError, GapError) as error:
             return link.model_copy(update={"summary": f"{error}."})
-        self.records.append(record)
+        self._used.append(record.usage)
         link.status = "failed" if record.exit_status else "passed"
         link.summary, link.record = record.summary, record.model_dump(mode="json")
         self._links.put(key, link)
         return link
 
     def usage(self) -> Usage:
-        used = [record.usage for record in self.records]
         counts = ("calls", "input_tokens", "cached_tokens", "output_tokens", "cache_hits")
-        costs = [usage.cost for usage in used]
+        costs = [usage.cost for usage in self._used]
         return Usage(
-            **{name: sum(getattr(usage, name) for usage in used) for name in counts},
+            **{name: sum(getattr(usage, name) for usage in self._used) for name in counts},
             seconds=round(time.monotonic() - self._began, 3),
             cost=None if None in costs else sum(filter(None, costs)),
         )
@@ -160,7 +161,18 @@ class _Chain:
         return options
 
 
+def _basis(step: str, given: Document) -> object:
+    """What a step's result rests on, beside the document."""
+    if step == "sources":
+        files = (Path(source.name) for source in Cited(given).plain if source.kind == "file")
+        return [(file.stat().st_size, file.stat().st_mtime_ns) for file in files if given.holds(file)]
+    return given.git.commit("HEAD") if given.git and step == "build" else None
+
+
 def _still_stands(link: Link, given: Document) -> bool:
+    """Raises UsageError for a blueprint that was changed after it was frozen."""
+    if link.step == "blueprint":
+        return Path(link.output).is_file() and check_blueprint(link.output).frozen
     if link.step == "build":
         return bool(given.git and given.git.commit(f"refs/heads/{link.output}"))
     return not link.output or Path(link.output).is_file()
@@ -175,5 +187,5 @@ def _beside(document: Document, ending: str) -> Path:
 
 
 def _gaps(link: Link) -> list[str]:
-    told = link.record.get("gaps", [link.summary])
-    return [f"{link.step}: {gap}" for gap in told] if isinstance(told, list) else []
+    told = Record.model_validate(link.record).gaps if link.record else [link.summary]
+    return [f"{link.step}: {gap}" for gap in told]

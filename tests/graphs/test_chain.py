@@ -10,6 +10,7 @@ from rebut.mcp import make_server
 from support.building import PROJECT, blueprint_text, honest, passes
 from support.model import Call, claim, confirmed, found, refuted
 from support.projects import make_venv
+from support.web import claims, support
 
 IDEA = "# Idea\n\nAdd multiples, somehow.\n"
 
@@ -47,6 +48,27 @@ def test_steps_side_by_side_both_run_and_their_failure_stops_the_rest(model, ide
     assert [(link.step, link.status) for link in record.steps] == [
         ("sources", "failed"), ("prior-art", "failed"), ("converge", "not_run"),
     ]  # fmt: skip
+
+
+def test_a_kept_step_keeps_its_findings_until_a_cited_file_changes(repo, model):
+    repo.write({"doc.md": "Capped, says limits.txt.", "limits.txt": "Most files are capped."})
+    model.claims, model.support = claims(("Capped", "limits.txt")), support("narrowed", "files are capped")
+
+    def run():
+        record = rebut.chain(repo.root / "doc.md", "psv")
+        return record.steps[0].status, len(record.findings)
+
+    assert [run(), run()] == [("passed", 1), ("kept", 1)]
+    repo.write({"limits.txt": "There is no limit."})
+    assert run() == ("failed", 0)
+
+
+def test_a_blueprint_that_was_edited_since_is_not_kept(repo, idea):
+    assert rebut.chain(idea, "bc").exit_status == 0
+    assert rebut.chain(idea, "bc").steps[0].status == "kept"
+    file = repo.root / "idea.blueprint.md"
+    file.write_text(file.read_text().replace("is 20", "is 21"))
+    assert "changed after it was frozen" in rebut.chain(idea, "bc").gaps[0]
 
 
 def test_the_steps_share_one_budget(model, idea):
