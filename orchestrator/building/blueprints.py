@@ -2,10 +2,8 @@
 
 import asyncio
 import getpass
-import importlib
 import os
 import re
-from contextlib import ExitStack
 from pathlib import Path
 from typing import Unpack
 
@@ -13,17 +11,15 @@ from rebut.api import run_blocking
 from rebut.core.blueprint import BLUEPRINT_FILE, faults_of, is_blueprint, parse_blueprint
 from rebut.core.building import BlueprintRecord
 from rebut.core.documents import Document, read_document
-from rebut.core.documents.drafts import open_drafts
 from rebut.core.documents.records import ConvergeRecord
 from rebut.core.errors import UsageError
 from rebut.core.freeze import seal_of
 from rebut.core.git import Git
 from rebut.core.revisions import frozen, last_frozen, remember, require_intact, split_log
 from rebut.core.schemas import Usage
-from rebut.documents import open_desk
-from rebut.documents.options import DocumentOptions
+from rebut.documents import drafts_of, open_desk, run_on_desk
+from rebut.documents.options import DocumentOptions, brief_of
 from rebut.documents.saving import check_destination, replace_file
-from rebut.graphs.running import run_graph
 from rebut.options import MAX_BRIEF_CHARS, StrPath
 
 _UNREVIEWED = "without review rounds"
@@ -135,20 +131,11 @@ def check_blueprint(blueprint: StrPath = BLUEPRINT_FILE) -> BlueprintRecord:
 async def _work(
     document: Document, request: str, text: str, draft: bool, review: bool, options: DocumentOptions
 ) -> tuple[str, ConvergeRecord | None, Usage]:
-    request = "\n\n".join(filter(None, [request, options.get("brief")]))
-    async with open_desk(document.file, options, document.text) as desk:
-        with ExitStack() as stack:
-            drafts = await asyncio.to_thread(
-                lambda: stack.enter_context(open_drafts(desk.document, desk.cited))
-            )
-            state = {"drafts": drafts, "request": request, "text": text}
-            state = await run_graph(
-                lambda: importlib.import_module("rebut.graphs.blueprint").blueprint_graph(),
-                desk,
-                state | {"wants_draft": draft, "wants_review": review},
-            )
-    record = state.get("record")
-    return str(state["text"]), record if isinstance(record, ConvergeRecord) else None, desk.budget.usage()
+    request = "\n\n".join(filter(None, [request, brief_of(options)]))
+    start = {"request": request, "text": text, "wants_draft": draft, "wants_review": review}
+    async with open_desk(document.file, options, document.text) as desk, drafts_of(desk) as drafts:
+        state = await run_on_desk("blueprint", desk, {**start, "drafts": drafts})
+    return state["text"], state.get("record"), desk.budget.usage()
 
 
 def _is_path(source: StrPath) -> bool:

@@ -10,17 +10,18 @@ from typing import Any, Unpack
 from rebut.api import run_blocking
 from rebut.core.budget import Budget
 from rebut.core.documents import read_document
-from rebut.core.documents.drafts import open_drafts
+from rebut.core.documents.drafts import Drafts, open_drafts
 from rebut.core.documents.records import ConvergeRecord, PriorArtRecord, SourcesRecord
 from rebut.core.errors import UsageError
+from rebut.core.freeze import seal_of
 from rebut.core.limiter import Limiter
-from rebut.documents.options import DocumentOptions, document_settings
+from rebut.documents.options import DocumentOptions, brief_of, document_settings
 from rebut.documents.saving import check_destination, save
 from rebut.graphs.desk import Desk
-from rebut.graphs.rounds import Check, Rounds
+from rebut.graphs.rounds import Rounds
 from rebut.graphs.running import run_graph
 from rebut.models import open_models
-from rebut.options import MAX_BRIEF_CHARS, StrPath, chat_model
+from rebut.options import StrPath, chat_model
 
 
 async def asources(
@@ -28,14 +29,14 @@ async def asources(
 ) -> SourcesRecord:
     """Checks each claim against the source that it cites. With `gate`, only those that bear the load."""
     async with open_desk(document, options) as desk:
-        record: SourcesRecord = await _run("sources", desk, {"gate": gate})
+        record: SourcesRecord = (await run_on_desk("sources", desk, {"gate": gate}))["record"]
     return record
 
 
 async def aprior_art(document: StrPath, **options: Unpack[DocumentOptions]) -> PriorArtRecord:
     """Searches scholarly indexes for earlier work on what the document claims to be first in."""
     async with open_desk(document, options) as desk:
-        record: PriorArtRecord = await _run("prior_art", desk, {})
+        record: PriorArtRecord = (await run_on_desk("prior_art", desk, {}))["record"]
     return record
 
 
@@ -50,7 +51,14 @@ async def aconverge(
     async with open_desk(document, options) as desk:
         file = Path(to).expanduser().absolute() if to else None
         check_destination(desk.document, file, in_place=in_place)
-        record = await converge_text(desk, desk.document.text, brief=options.get("brief") or "")
+        if in_place and seal_of(desk.document.text):
+            raise UsageError(
+                f"{desk.document.name} is a frozen blueprint; change it with rebut blueprint revise"
+            )
+        async with drafts_of(desk) as drafts:
+            rounds = Rounds(desk, drafts, brief_of(options), None)
+            state = {"rounds": rounds, "text": desk.document.text, "drafts": []}
+            record: ConvergeRecord = (await run_on_desk("converge", desk, state))["record"]
     return save(desk.document, record, file) if file or in_place else record
 
 
@@ -83,22 +91,14 @@ async def open_desk(path: StrPath, options: DocumentOptions, text: str | None = 
         yield Desk(document, settings, budget, models.agents, models.critic, notify)
 
 
-async def converge_text(
-    desk: Desk, text: str, *, brief: str = "", check: Check | None = None
-) -> ConvergeRecord:
-    """The rounds, on `text` as a draft of the desk's document. It writes nothing."""
-    if len(brief) > MAX_BRIEF_CHARS:
-        raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
+@asynccontextmanager
+async def drafts_of(desk: Desk) -> AsyncIterator[Drafts]:
     with ExitStack() as stack:
-        drafts = await asyncio.to_thread(lambda: stack.enter_context(open_drafts(desk.document, desk.cited)))
-        rounds = Rounds(desk, drafts, brief.encode(errors="replace").decode(), check)
-        state = {"rounds": rounds, "text": text.replace("\r\n", "\n"), "drafts": []}
-        record: ConvergeRecord = await _run("converge", desk, state)
-    return record
+        yield await asyncio.to_thread(lambda: stack.enter_context(open_drafts(desk.document, desk.cited)))
 
 
-async def _run(name: str, desk: Desk, state: dict[str, Any]) -> Any:
+async def run_on_desk(graph: str, desk: Desk, state: dict[str, Any]) -> dict[str, Any]:
     def load() -> object:
-        return getattr(importlib.import_module(f"rebut.graphs.{name}"), f"{name}_graph")()
+        return getattr(importlib.import_module(f"rebut.graphs.{graph}"), f"{graph}_graph")()
 
-    return (await run_graph(load, desk, state))["record"]
+    return await run_graph(load, desk, state)

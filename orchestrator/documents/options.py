@@ -6,7 +6,7 @@ from rebut.core.documents import Document
 from rebut.core.errors import UsageError
 from rebut.core.git import Git
 from rebut.core.settings import Index, Settings, load_settings
-from rebut.options import Options, chat_model
+from rebut.options import MAX_BRIEF_CHARS, Options, chat_model
 from rebut.project import Project
 
 
@@ -21,6 +21,12 @@ class DocumentOptions(Options, total=False):
     doi_url: str | None
     openalex_url: str | None
     openalex_api_key: str | None
+
+
+def brief_of(options: DocumentOptions) -> str:
+    if len(brief := options.get("brief") or "") > MAX_BRIEF_CHARS:
+        raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
+    return brief.encode(errors="replace").decode()
 
 
 def document_settings(document: Document, options: DocumentOptions) -> Settings:

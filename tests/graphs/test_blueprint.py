@@ -80,6 +80,11 @@ def test_an_edit_by_another_route_is_detected(repo, frozen, cover, committed, mo
         freeze(frozen)
 
 
+def test_converge_does_not_write_over_a_frozen_blueprint(frozen, model):
+    with pytest.raises(rebut.UsageError, match="rebut blueprint revise"):
+        rebut.converge(frozen, in_place=True)
+
+
 def test_revise_records_who_why_and_what(repo, frozen, command):
     repo.commit()
     frozen.write_text(frozen.read_text().replace("is 20", "is 21"))
@@ -113,6 +118,7 @@ def test_a_request_is_drafted_mended_reviewed_and_frozen(repo, model, command):
     done = command(repo.root, "blueprint", "Add multiples", "--format", "json")
     assert json.loads(done.stdout)["items"] == ["I1: Add times1", "I2: Add times2 (after I1)"], done
     assert "I2 names I9" in model.asked("architect")[1].text
+    assert ("I2 names I9" in model.asked("reviser")[0].text, model.asked("refuter")) == (True, [])
     assert check_blueprint(repo.root / "rebut-blueprint.md").frozen
     assert "exists" in command(repo.root, "blueprint", "Something else").stderr
     assert "is not a file" in command(repo.root, "blueprint", "desing.md").stderr

@@ -1,4 +1,3 @@
-import asyncio
 import itertools
 import json
 
@@ -8,7 +7,6 @@ from hypothesis import strategies as st
 
 import rebut
 from rebut.core.documents.drafts import moved
-from rebut.documents import converge_text, open_desk
 from support.model import Call, claim, confirmed, error, found, refuted
 
 WRONG, RIGHT = "A job is tried five times.", "A job is tried three times."
@@ -129,21 +127,6 @@ def test_a_failed_or_overruled_critic_is_a_gap(plan, model, answer, gap):
     model.finder, model.refuter = lambda request: answer if request.lens == "critic" else found(), refuted()
     record = rebut.converge(plan, model="gpt-4.1", critic="deepseek-chat")
     assert (record.converged, record.exit_status, gap in record.gaps[0]) == (False, 3, True)
-
-
-def test_the_rounds_run_on_a_text_with_a_check_that_no_model_can_overrule(repo, model):
-    model.reviser = revision(("# Plan", "# Plan\n\n## Tests"))
-
-    async def main():
-        async with open_desk(repo.root / "not/yet.md", {}, "# Plan\n") as desk:
-            return await converge_text(
-                desk, "# Plan\n", check=lambda text: ["No tests"] * ("## Tests" not in text)
-            )
-
-    record = asyncio.run(main())
-    assert (history(record), record.revision) == ([(1, 1), (0, 0), (0, 0)], "# Plan\n\n## Tests\n")
-    assert "No tests" in model.asked("reviser")[0].text
-    assert (model.asked("refuter"), repo.git("status", "--porcelain")) == ([], "")
 
 
 def test_outside_a_repository_a_model_sees_only_what_is_cited(tmp_path, model):
