@@ -38,7 +38,8 @@ async def compare(
 
     # A model that is asked to mend one quote often sends that match alone, so every answer counts.
     def check(answer: Matches) -> str:
-        for match in answer.matches:
+        # Of two matches with one work, the later stands.
+        for match in sorted(answer.matches, key=lambda match: match.verdict == "collision"):
             work = numbered.get(match.work)
             if passage := work and find_passage(work.text, match.quote):
                 quoted[match.work] = match, passage

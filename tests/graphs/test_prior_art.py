@@ -76,6 +76,12 @@ def test_each_index_is_asked_once_in_its_own_terms(repo, model, site):
     assert "made-up-key" not in record.model_dump_json()
 
 
+def test_a_second_match_with_a_work_does_not_hide_its_collision(repo, model, site):
+    matches = [overlap(verdict).arguments["matches"][0] for verdict in ("collision", "relevant")]
+    model.overlap = Call("report_overlap", {"matches": matches})
+    assert rebut.prior_art(repo.root / "doc.md").claims[0].verdict == "collision"
+
+
 def test_a_close_work_that_the_document_cites_is_no_finding(repo, model, site):
     repo.write({"doc.md": f"{CLAIM}, unlike arXiv:1903.00001."})
     model.overlap = overlap("relevant")
