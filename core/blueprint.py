@@ -55,10 +55,11 @@ class Blueprint:
         own = [self.criteria[name] for name in item.criteria]
         served = dict.fromkeys(name for text in own for name in _served(text))
         partly = "Of the whole plan; only what bears on this item's criteria counts:\n\n"
+        drops = f"It may delete the tests {', '.join(item.drops)}. " * bool(item.drops)
         return self.spec | {
             "goal": f"{item.title}. {item.notes}\n\nThis is one item of a plan, whose other items are built apart. "
             f"It does its part of:\n\n{_listed([self.requirements[name] for name in served])}",
-            "scope": f"This item's criteria, in {', '.join(item.files)} and in tests. "
+            "scope": f"This item's criteria, in {', '.join(item.files)} and in tests. {drops}"
             f"It keeps to this architecture, whose other parts are for other items:\n\n{self.architecture}",
             "acceptance_criteria": _listed(own),
             "failure_modes": partly + self.spec["failure_modes"],

@@ -7,11 +7,10 @@ from rebut.core.blueprint import Item
 from rebut.core.building import BuildRound, Status
 from rebut.core.delivery import Disposition
 from rebut.core.events import Event
-from rebut.core.runners import Case
 from rebut.core.schemas import Finding
 from rebut.core.snapshot import Tree
 from rebut.core.spec import write_spec
-from rebut.graphs.rings import Failure, Rings
+from rebut.graphs.rings import Failure, Red, Rings
 from rebut.graphs.site import Site
 from rebut.lenses.coder import Work, ask_coder
 from rebut.lenses.worktree import Edit, Worktree, Write
@@ -32,9 +31,9 @@ class Attempt:
         self.failures: list[Failure] = []
         self._rounds: list[BuildRound] = []
         self._seen: Counter[str] = Counter()
-        self._red: list[Case] = []
+        self._red = Red(base)
         self._reproduced: dict[str, Finding] = {}
-        self._rejected: set[str] = set()
+        self._rejected: list[Finding] = []
         self._rings: dict[str, Rings] = {}
         self._reviewed: dict[str, tuple[list[Failure], list[str]]] = {}
         """By tree, so that handing in the same work again cannot draw another verdict."""
@@ -87,8 +86,8 @@ class Attempt:
         if tree.id not in self._reviewed:
             self._reviewed[tree.id] = await rings.outer()
         failures, gaps = self._reviewed[tree.id]
-        self.failures = [f for f in failures if not (f.finding and f.finding.id in self._rejected)]
-        self._record.findings = [finding for finding in rings.findings if finding.id not in self._rejected]
+        self.failures = [f for f in failures if not (f.finding and self._was_rejected(f.finding))]
+        self._record.findings = [finding for finding in rings.findings if not self._was_rejected(finding)]
         shown = (failure.finding for failure in self.failures if failure.finding)
         self._reproduced |= {finding.id: finding for finding in shown if finding.evidence == "reproduced"}
         for entry in self._record.dispositions:
@@ -133,7 +132,13 @@ class Attempt:
             elif entry.answer == "reject":
                 rings = next((r for r in self._rings.values() if finding in r.findings), None)
                 entry.accepted = bool(rings and await rings.refutes(finding, entry.reason))
-                self._rejected |= {finding.id} if entry.accepted else set()
+                self._rejected += [finding] * entry.accepted
+
+    def _was_rejected(self, finding: Finding) -> bool:
+        """An id stands for the lines alone, and another defect may be found on them."""
+        return finding.evidence != "reproduced" and any(
+            (finding.id, finding.title) == (earlier.id, earlier.title) for earlier in self._rejected
+        )
 
     def _trip(self, status: Status, reason: str) -> None:
         self._site.breakers.append(f"{self._item.id}: {reason}")

@@ -13,7 +13,9 @@ from rebut.core.delivery import Delivery, Tests
 from rebut.core.dossier import nearest
 from rebut.core.errors import GapError
 from rebut.core.runners import Case, find_suites
+from rebut.core.runners.grafting import edited
 from rebut.core.schemas import Finding, at_least
+from rebut.core.snapshot import Tree
 from rebut.core.spec import Spec, heading
 from rebut.graphs.checking import Checking
 from rebut.graphs.context import Context
@@ -46,6 +48,13 @@ class Failure(NamedTuple):
         return f"{self.rule}: {self.message}"
 
 
+class Red(NamedTuple):
+    """The tests that the code must make pass, and the tree on which they failed."""
+
+    tree: Tree
+    cases: Sequence[Case] = ()
+
+
 @dataclass
 class Rings:
     """On one tree of one item."""
@@ -63,18 +72,17 @@ class Rings:
         self._review: Context = replace(shared, bench=self.bench, critic=critic, _started={})
         self._checking = Checking(self._review, self.spec, self.site.checkers)
 
-    async def red(self) -> tuple[list[Failure], list[Case]]:
-        """Also the tests that now fail, which the code must make pass."""
-        if not self.bench.snapshot.changes:
-            return [Failure("red", "no test was written")], []
-        now, before = await asyncio.gather(self._cases("head"), self._cases("base"))
+    async def red(self) -> tuple[list[Failure], Red]:
+        snapshot = self.bench.snapshot
+        if not snapshot.changes:
+            return [Failure("red", "no test was written")], Red(snapshot.head)
+        now, before = await asyncio.gather(self._cases(snapshot.head), self._cases(snapshot.base))
         known = {case.id for case in before if case.bad}
         failing = [case for case in now if case.bad and case.id not in known]
-        return [Failure("red", "no new test fails; write one that the runner collects")] * (
-            not failing
-        ), failing
+        failure = Failure("red", "no new test fails; write one that the runner collects")
+        return [] if failing else [failure], Red(snapshot.head, failing)
 
-    async def inner(self, red: Sequence[Case], reproduced: Sequence[Finding]) -> list[Failure]:
+    async def inner(self, red: Red, reproduced: Sequence[Finding]) -> list[Failure]:
         """Cheapest first, and no further than the first stage that fails."""
         snapshot = self.bench.snapshot
         if not snapshot.changes:
@@ -125,12 +133,20 @@ class Rings:
         critic = self._review.critic.agents if self._review.critic else None
         return (await verify(self._review.refuters, self.bench, shard, claim, critic)).state == "refuted"
 
-    async def _cases(self, side: str) -> list[Case]:
-        runs = await full_runs(await find_suites(self.bench), getattr(self.bench.snapshot, side))
+    async def _cases(self, tree: Tree) -> list[Case]:
+        runs = await full_runs(await find_suites(self.bench), tree)
         return [case for _, results in runs if results for case in results.cases]
 
-    async def _tests(self, red: Sequence[Case]) -> list[Failure]:
-        suite, before = await asyncio.gather(self._checking.suite(), self._cases("base"))
+    async def _hidden(self, red: Red) -> list[Case]:
+        """A red file that did not load named no test. If it has been edited since, it is loaded on the new code."""
+        head = self.bench.snapshot.head
+        files = {case.file: red.tree.entries.get(case.file) for case in red.cases if case.loading}
+        changed = {file: entry for file, entry in files.items() if entry != head.entries.get(file)}
+        cases = await self._cases(await asyncio.to_thread(edited, head, changed)) if changed else []
+        return [case for case in cases if case.file in changed and case.outcome != "skipped"]
+
+    async def _tests(self, red: Red) -> list[Failure]:
+        suite, before = await asyncio.gather(self._checking.suite(), self._cases(self.bench.snapshot.base))
         known = {case.id for case in before if case.bad}
         if failing := [case for case in suite.cases if case.bad and case.id not in known]:
             return [self._failed(case) for case in failing]
@@ -140,10 +156,13 @@ class Rings:
             return [Failure("tests", suite.tests.reason)]
         passing = {case.function for case in suite.cases if case.outcome == "passed"}
         old = {case.function for case in before if case.outcome == "passed"}
-        owed = old | {case.function for case in red if not case.loading}
+        written = [*red.cases, *await self._hidden(red)]
+        owed = old | {case.function for case in written if not case.loading and case.id not in known}
         lost = sorted(name for name in owed - passing if not self._is_dropped(name))
-        if red and not lost and passing <= old and all(case.loading for case in red):
-            lost = [case.name for case in red]
+        if not lost and passing <= old and all(case.loading for case in red.cases):
+            lost = [case.name for case in red.cases]
+        if not (passing or lost):
+            raise GapError(f"no test passed: {suite.tests.reason or '; '.join(suite.tests.failing[:3])}")
         self.site.tested[self.bench.snapshot.head.id] = suite.tests
         failures = [
             Failure("lost test", f"{name} was deleted, renamed or skipped; restore it") for name in lost
@@ -181,9 +200,7 @@ class Rings:
             finding
             for result in results
             for finding in result.findings
-            if finding.state != "refuted"
-            and finding.id not in alone.dismissals
-            and not self._is_excused(finding)
+            if finding.state != "refuted" and not (alone.is_dismissed(finding) or self._is_excused(finding))
         ]
         failures = [_told(finding) for finding in self.findings if self._blocks(finding)]
         gaps = [

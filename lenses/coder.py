@@ -57,7 +57,6 @@ async def ask_coder(
     """Raises GapError when there is no valid answer."""
     step = "red" if worktree.tests_only else "green"
     request = [f"## Round {number} of {item.id}\n\n{_STEPS[step]}"]
-    request += [f"You may delete these tests: {', '.join(item.drops)}"] * bool(item.drops)
     request += ["## What failed in the last round", *failures] * bool(failures)
     label, system = f"coder/{item.id}/{step}/{number}", prompt(__package__, "coder.md")
     dossier = "\n\n".join(["<dossier>", brief, *_files(worktree, item), "</dossier>"])

@@ -77,6 +77,47 @@ def test_a_coder_that_deletes_a_test_is_stopped(repo, model):
     assert not model.asked("finder")
 
 
+def test_a_coder_that_deletes_its_own_red_test_is_stopped(repo, model):
+    [(file, easy)] = red_of(1).items()
+    hard = f"{easy}\n    def test_text(self):\n        self.assertRaises(TypeError, times1, 'a')\n"
+    model.coder = lambda request: work({file: hard} if is_red(request) else code_of(1) | {file: easy})
+    [item] = build(repo).items
+    assert (item.status, "test_text was deleted" in item.reason) == ("escalated", True), item
+
+
+def test_an_item_may_delete_the_tests_that_it_drops(repo, model):
+    gone = {
+        "tests/test_shop.py": OLD_TESTS.partition("\n    def test_name")[0],
+        "shop/__init__.py": 'NAME = "store"\n\n\ndef fee():\n    return 5\n',
+    }
+    model.coder = after_red(lambda _: work(code_of(1) | gone))
+    record = build(repo, blueprint_text(fields={1: "- Drops: test_name\n- Files: shop/__init__.py"}))
+    assert (record.outcome, record.tests.passed) == ("clean", 2), record
+    assert "may delete the tests test_name" in model.asked("checker")[0].text
+
+
+def test_a_test_that_failed_before_cannot_be_deleted_for_a_green_branch(repo, model):
+    model.coder = after_red(lambda _: work(code_of(1) | {"tests/test_shop.py": OLD_TESTS}))
+    failing = f"{OLD_TESTS}\n    def test_free(self):\n        self.assertEqual(shop.fee(), 0)\n"
+    [item] = build(repo, files={"tests/test_shop.py": failing}).items
+    assert (item.status, "test_free" in item.reason) == ("escalated", True), item
+
+
+def test_an_item_does_not_converge_where_no_test_can_run(repo, model):
+    files = {"tests/test_shop.py": f"import no_such_package\n{OLD_TESTS}"}
+    record = build(repo, blueprint_text(fields={1: "- New tests: none"}), files)
+    assert (record.converged, record.exit_status, model.asked("finder")) == (False, 3, [])
+    assert "no_such_package" in record.gaps[0]
+
+
+def test_code_that_no_test_runs_goes_back_under_min_coverage(repo, model):
+    spare = {"shop/m1.py": code_of(1)["shop/m1.py"] + "\n\ndef spare():\n    return 0\n"}
+    model.coder = after_red(lambda r: work(code_of(1) if "not 90%" in r.text else spare))
+    record = build(repo, files={"rebut.toml": "min_coverage = 90\n"})
+    assert record.items[0].rounds[1].failures == ["coverage: the tests run 50% of the changed lines, not 90%"]
+    assert (record.dod_satisfied, record.tests.changed_lines_covered) == (True, 100)
+
+
 def test_a_coder_cannot_edit_the_blueprint_or_leave_its_item(repo, model):
     paths = ["rebut-blueprint.md", "rebut.toml", "../out.py", "shop/__init__.py", "shop/m1.py"]
     model.coder = lambda _: work(dict.fromkeys(paths, "x = 1\n"))
@@ -102,6 +143,23 @@ def test_eight_rounds_split_an_item_and_then_give_it_up(repo, model):
     [item] = build(repo, text).items
     assert item.status == "given_up"
     assert [step.item for step in item.rounds] == ["I1"] * 8 + ["I1a"] * 8
+
+
+def test_the_halves_of_a_split_item_land_as_one_commit(repo, model):
+    text = blueprint_text(2).partition("### I2")[0].replace("Criteria: A1", "Criteria: A1, A2\n- Files: shop")
+
+    def coder(request):
+        if n := {"I1a": 1, "I1b": 2}.get(request.label[1]):
+            return work((red_of if is_red(request) else code_of)(n))
+        return work({f"elsewhere/{'x' * int(request.label[3])}.py": "", "tests/test_left.py": ""})
+
+    model.coder = coder
+    record = build(repo, text)
+    [item] = record.items
+    assert (record.dod_satisfied, record.tests.passed, len(item.criteria)) == (True, 4, 2), record
+    assert repo.git("diff", "--name-only", f"{record.branch}^", record.branch).split() == [
+        "shop/m1.py", "shop/m2.py", "tests/test_m1.py", "tests/test_m2.py",
+    ]  # fmt: skip
 
 
 def test_tests_that_pass_at_once_are_not_red(repo, model):
@@ -131,6 +189,25 @@ def test_a_rejected_finding_goes_to_a_fresh_refuter(repo, model, second, status)
     model.coder = after_red(green)
     [item] = build(repo).items
     assert (item.status, item.dispositions[0].accepted) == (status, second == "refuted")
+
+
+def test_a_rejection_does_not_excuse_another_defect_on_the_same_line(repo, model):
+    doubt, other = (claim("return x * 2", "shop/m1.py", 2, title) for title in ("A doubt", "A defect"))
+    model.finder = lambda r: found(other if "# doubled" in r.text else doubt)
+    model.refuter = lambda r: refuted() if "objects" in r.text else confirmed(doubt)
+
+    def green(request):
+        finding = request.text.partition(", finding ")[2].partition(")")[0]
+        code = {"shop/m1.py": code_of(1)["shop/m1.py"] + "# doubled\n" * bool(finding)}
+        answer = "escalate" if "A defect" in request.text else "reject"
+        return work(code, dispositions=[{"finding": finding, "answer": answer}])
+
+    model.coder = after_red(green)
+    [item] = build(repo).items
+    assert (item.status, [entry.title for entry in item.dispositions]) == (
+        "escalated",
+        ["A doubt", "A defect"],
+    )
 
 
 def test_a_merge_conflict_is_named_and_the_other_item_stands(repo, model):
