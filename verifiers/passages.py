@@ -1,6 +1,7 @@
 """Finds a quote in prose, where typesetting differs in more than white space. It uses no model."""
 
 import re
+from string import ascii_letters
 from typing import NamedTuple
 
 from rebut.core.location import squeeze
@@ -33,8 +34,10 @@ def find_passage(text: str, quote: str) -> Passage | None:
         return None
     # A letter may be followed by a hyphen that ends the line.
     marks = (_ALIKE.get(mark) or re.escape(mark) + r"(?:-\n)?" * mark.isalpha() for mark in wanted)
-    # "at most 10" is not in "at most 100".
-    before, after = r"(?<!\d)(?<!\d[.,])" * wanted[0].isdigit(), r"(?![.,]?\d)" * wanted[-1].isdigit()
+    # "at most 10" is not in "at most 100", nor "5 metres" in "-5 metres", nor "safe to use" in "unsafe to use".
+    before = r"(?<!\d)(?<!\d[.,])(?<![ (][-\u2212])" * wanted[0].isdigit()
+    before += r"(?<![A-Za-z])" * (wanted[0] in ascii_letters)
+    after = r"(?![.,]?\d)" * wanted[-1].isdigit() + r"(?![A-Za-z])" * (wanted[-1] in ascii_letters)
     if len(wanted) < _SHORTEST:  # so little is in any text, unless it is a whole line
         before, after = r"^[ \t]*", r"[ \t]*$"
     found = re.search(before + r"\s*+".join(marks) + after, text, re.MULTILINE)

@@ -87,7 +87,7 @@ def _misquotation(claim: str, source: str) -> str:
     """Words that the claim puts in quotation marks, and the source does not have, markup and punctuation aside."""
 
     def bare(text: str) -> str:
-        return re.sub(r"[^\w\s]|_", "", text.casefold())
+        return re.sub(r"[^\w\s]|_", " ", re.sub(r"(?<=\d)[.,](?=\d)|\xad", "", text.casefold()))
 
     quoted = (piece.strip() for whole in _QUOTATION.findall(claim) for piece in _OMISSION.split(whole))
     return next((q for q in quoted if len(q.split()) > 3 and not find_passage(bare(source), bare(q))), "")

@@ -28,6 +28,11 @@ def test_other_words_and_cut_numbers_do_not_match(quote):
     assert find_passage(TEXT, quote) is None
 
 
+@pytest.mark.parametrize("quote", ["safe to use", "and we can", "5 degrees"])
+def test_a_quote_cannot_cut_off_a_negation(quote):
+    assert find_passage("It is unsafe to use at -5 degrees, and we cannot.", quote) is None
+
+
 @given(st.lists(st.text("ab1.(*\\-é", min_size=2), min_size=3), st.sampled_from([" ", "\n", " \t\n"]))
 def test_a_passage_is_found_however_it_is_wrapped(words, space):
     assert find_passage(f"x {space.join(words)} y", " ".join(words)).text.split() == words
