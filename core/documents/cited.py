@@ -12,7 +12,7 @@ from rebut.core.documents import Document
 
 _ARXIV_ID = r"(\d{4}\.\d{4,5}(?:v\d+)?|[a-z-]+(?:\.[A-Z]{2})?/\d{7}(?:v\d+)?)"
 _ARXIV = re.compile(
-    rf"(?:arxiv:\s?|(?:https?://)?(?:www\.|export\.)?arxiv\.org/(?:abs|pdf|html)/|10\.48550/arxiv\.){_ARXIV_ID}",
+    rf"(?:arxiv[: ]\s?|(?:https?://)?(?:www\.|export\.)?arxiv\.org/(?:abs|pdf|html)/|10\.48550/arxiv\.){_ARXIV_ID}",
     re.IGNORECASE,
 )
 _DOI = re.compile(r"(?:doi:\s?|(?:https?://)?(?:dx\.|www\.)?doi\.org/)?(10\.\d{4,9}/\S+)", re.IGNORECASE)
@@ -21,6 +21,7 @@ _MENTION = re.compile(
     rf"(?:(?:https?|ftp|file)://|www\.){_TAIL}|(?:doi\.org/|\b)10\.\d{{4,9}}/{_TAIL}|{_ARXIV.pattern}|[\w~./@+-]+",
     re.IGNORECASE | re.ASCII,
 )
+_UNDERSCORED = re.compile(r"(?<!\w)(__?)([^_]{0,500}://\S{1,2000}?)\1(?![.,]?[\w/-])")
 _ANY_PATH = re.compile(r"[\w~./@+-]+")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,9}$|\w/\w")
 _LONGEST_BLOCK = 50
@@ -65,7 +66,7 @@ class Cited:
         """The citation that a model means by `said`, if the document has it."""
         said = said.strip()[:2000]
         parts = [part for part, _, role in _candidates(said) if role == "link" or _FILE_NAME.search(part)]
-        for source in map(self._source, [said, *parts]):
+        for source in map(self._source, [said, *parts, _target({"href": said}), f"arxiv:{said}"]):
             if source in self._mentions:
                 return self._mentions[source]
         word = _POSITION.sub("", said)
@@ -96,7 +97,7 @@ class Cited:
 
 
 def remote_source(written: str) -> Source | None:
-    if re.search(r"\s", written.replace(": ", ":", 1)):
+    if re.search(r"\s", written.replace(": ", ":", 1)) and not _ARXIV.fullmatch(written):
         return None
     written = f"https://{written}" if written.startswith("www.") else written
     is_url = "://" in written
@@ -147,7 +148,7 @@ def _target(link: Mapping[str, object]) -> str:
 
 
 def _words(text: str) -> Iterator[str]:
-    for found in _MENTION.finditer(text):
+    for found in _MENTION.finditer(_UNDERSCORED.sub(r"\2", text)):
         word = found[0].partition("](")[0]
         while word and (
             word[-1] in ".,;:!?'*"

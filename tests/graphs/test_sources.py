@@ -267,6 +267,21 @@ def test_a_bare_word_can_name_a_file(repo, model):
     assert verdicts(rebut.sources(repo.root / "doc.md")) == ["verified"]
 
 
+@pytest.mark.parametrize(
+    ("written", "said"),
+    [
+        ("[the notes](my%20notes.txt)", "my%20notes.txt"),
+        ("_{}/a_b_.", "{}/a_b"),
+        ("arXiv 1901.00001", "1901.00001"),
+    ],
+)
+def test_a_citation_is_found_as_people_write_it(repo, model, site, written, said):
+    site.pages |= {"/a_b": SIZE, "/pdf/1901.00001": SIZE}
+    repo.write({"doc.md": f"Capped: {written.format(site.url)}", "my notes.txt": LIMITS})
+    model.claims, model.support = claims(("Capped", said.format(site.url))), support("verified", SIZE)
+    assert rebut.sources(repo.root / "doc.md", arxiv_url=site.url).outcome == "clean"
+
+
 def test_a_stray_carriage_return_does_not_count_as_a_line(check, model):
     model.support = support("refuted", SIZE)
     record = check(("Reworded", "limits.txt"), files={"doc.md": b"Title\r\r\rSee limits.txt"})
