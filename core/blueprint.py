@@ -14,7 +14,10 @@ BLUEPRINT_FILE = "rebut-blueprint.md"
 MAX_ITEMS = 50
 _SECTIONS = ("requirements", "architecture", "plan")
 _FIELDS = ("criteria", "files", "after", "risk", "new tests", "drops")
-_FIELD = re.compile(r"\s*[-*+] +\**([A-Za-z ]+?)\**:\**(.*)")
+_FIELD = re.compile(
+    r"\s*(?P<bullet>[-*+] )? *(?:\d+[.)] +)?\**(?P<name>[A-Za-z][A-Za-z ]*?)\**:\**(?P<words>.*)"
+)
+_REMARK = re.compile(r"(?<=\S) \([^()]*\)(?= *(,|$))")
 _ITEM = re.compile(r"\W*(I\d+)\b\W*(.*)")
 
 
@@ -149,18 +152,20 @@ def _item(heading: str, body: str, faults: list[str]) -> Item:
     fields: dict[str, list[str]] = {field: [] for field in _FIELDS}
     notes = []
     for line in body.split("\n"):
-        if not (field := _FIELD.match(line)):
-            notes.append(line)
-        elif field[1].lower() in fields:
-            fields[field[1].lower()] += filter(None, (word.strip(" `") for word in field[2].split(",")))
+        field = _FIELD.match(line)
+        if field and field["name"].lower() in fields:
+            words = _REMARK.sub("", field["words"]).split(",")
+            fields[field["name"].lower()] += filter(None, (word.strip(" `") for word in words))
+        elif field and field["bullet"]:
+            faults.append(f"{name} has the unknown field {field['name']}; use one of {', '.join(_FIELDS)}")
         else:
-            faults.append(f"{name} has the unknown field {field[1]}; use one of {', '.join(_FIELDS)}")
+            notes.append(line)
     for key, choices in (("risk", ("high", "low")), ("new tests", ("none",))):
         fields[key] = [word.lower() for word in fields[key]]
         if set(fields[key]) - set(choices):
             faults.append(f"{name}'s {key} must be {' or '.join(choices)}")
     given = {key: [word for word in words if word.lower() != "none"] for key, words in fields.items()}
-    files = [path.removeprefix("./") for path in given["files"]]
+    files = [path.removeprefix("./") or "." for path in given["files"]]
     if not files or any(path.startswith("/") or ".." in path.split("/") for path in files):
         faults.append(f"{name} must name what it changes inside the repository, as in - Files: src/cart.py")
     risky, test_first = "high" in fields["risk"], not fields["new tests"]

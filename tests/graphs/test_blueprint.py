@@ -47,6 +47,15 @@ def test_each_break_in_the_trace_is_named(old, new, fault):
     assert any(fault in found for found in faults_of(TEXT.replace(old, new)))
 
 
+@pytest.mark.parametrize(
+    "line", ["Risk: high", "**Risk:** High", "1. Risk: high", "- Risk: high (money, keys)"]
+)
+def test_a_field_counts_however_it_is_typed(line):
+    text = blueprint_text(fields={1: f"{line}\n- Files: `a.py` (new), app/(auth)\nNote: go slowly."})
+    [item] = parse_blueprint(text).items
+    assert (item.high_risk, item.files[1:], item.notes) == (True, ["a.py", "app/(auth)"], "Note: go slowly.")
+
+
 @given(st.permutations([1, 2, 3, 4]))
 def test_items_come_after_what_they_depend_on(order):
     fields = {later: f"- After: I{earlier}" for earlier, later in pairwise(order)}
