@@ -1,4 +1,6 @@
+import compileall
 import os
+import re
 from subprocess import CompletedProcess
 
 import pytest
@@ -7,6 +9,7 @@ from hypothesis import settings
 from rebut.cli import main
 from support import shop
 from support.model import Model
+from support.projects import PYTEST, make_venv
 from support.repos import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
@@ -58,3 +61,17 @@ def command(monkeypatch, capsys):
         return CompletedProcess(args, status, *capsys.readouterr())
 
     return run
+
+
+@pytest.fixture(scope="session")
+def pytest_alone(tmp_path_factory):
+    """An environment with pytest and no plugin, which starts in a third of the time that ours does."""
+    folder = tmp_path_factory.mktemp("lean")
+    site = make_venv(folder, borrow=PYTEST)
+    compileall.compile_dir(site, quiet=1, rx=re.compile("lexers/(?!python|diff|_)"))
+    return folder
+
+
+@pytest.fixture
+def lean(own_surroundings, pytest_alone, monkeypatch):
+    monkeypatch.setenv("REBUT_PYTHON", str(pytest_alone))

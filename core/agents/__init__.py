@@ -44,7 +44,7 @@ class Agents:
         """The names that the replies so far gave for their model, cached replies included."""
         self._halted = asyncio.Event()
         self._halt_reason = ""
-        self._ever_answered = False
+        self._answers = 0
 
     async def run(self, task: Task[Answer]) -> Answer:
         """Raises GapError when there is no valid answer to be had."""
@@ -69,24 +69,36 @@ class Agents:
             self._budget.cache_hits += 1
             self.reported_models |= {cached.model} - {""}
             return Asked(cached, lambda: None)
-        failures: list[PassingError] = []
-        retrying = tenacity.AsyncRetrying(
-            retry=tenacity.retry_if_exception_type(PassingError),
-            stop=lambda state: state.attempt_number >= _error(state).attempts,
-            wait=lambda state: max(_error(state).wait or 0, _backoff(state)),
-            sleep=lambda seconds: self._pause(seconds, failures[-1]),
-            before_sleep=lambda state: failures.append(_error(state)),
-            reraise=True,
-        )
         try:
-            reply: Reply = await retrying(self._send, task, turns, estimate_tokens("".join(request)))
+            reply: Reply = await self._retrying()(self._send, task, turns, estimate_tokens("".join(request)))
         except (FatalError, UnreachableError) as error:
-            if isinstance(error, FatalError) or not self._ever_answered:
+            if isinstance(error, FatalError) or not self._answers:
                 self._halt_reason = self._halt_reason or str(error)
                 self._halted.set()
             raise
         self.reported_models |= {reply.model} - {""}
         return Asked(reply, lambda: self._cache.put(key, reply))
+
+    def _retrying(self) -> tenacity.AsyncRetrying:
+        failures: list[PassingError] = []
+        answers = self._answers
+
+        def stop(state: tenacity.RetryCallState) -> bool:
+            nonlocal answers
+            # While other calls get through, a rate-limited one is only waiting its turn.
+            if isinstance(_error(state), RateLimitError) and self._answers > answers:
+                failures.clear()
+            answers = self._answers
+            failures.append(_error(state))
+            return len(failures) >= failures[-1].attempts
+
+        return tenacity.AsyncRetrying(
+            retry=tenacity.retry_if_exception_type(PassingError),
+            stop=stop,
+            wait=lambda state: max(_error(state).wait or 0, _backoff(state)),
+            sleep=lambda seconds: self._pause(seconds, failures[-1]),
+            reraise=True,
+        )
 
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
         if self._halted.is_set():
@@ -94,7 +106,7 @@ class Agents:
         model = self._priced_as
         with self._budget.call(model, Tokens(size, 0, _EXPECTED_OUTPUT_TOKENS)):
             reply = await self._transport.send(task, turns)
-        self._ever_answered = True
+        self._answers += 1
         self._limiter.recover()
         tokens = reply.tokens or Tokens(size, 0, estimate_tokens(str(reply.echo)))
         self._budget.charge(model, tokens)

@@ -17,6 +17,7 @@ from rebut.mcp import make_server
 from support.hooks import SILENT, Player
 from support.model import checked, claim, confirmed, found, refuted
 
+pytestmark = pytest.mark.usefixtures("lean")
 TASK = "Make fee() in fee.py return 2 when n is 1"
 HEAD = "import unittest\n\nfrom fee import fee\n\n\nclass Fees(unittest.TestCase):\n"
 OLD = HEAD + "    def test_zero(self):\n        self.assertEqual(fee(0), 0)\n"

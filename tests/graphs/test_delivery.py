@@ -31,13 +31,13 @@ QUICK = {"depth": "quick"}
 
 
 @pytest.fixture
-def delivered(repo, model):
+def delivered(repo, model, lean):
     model.checker = checked("pass", CHANGED)
     repo.commit(
         {
             "shop.py": AFTER,
             "test_shop.py": OLD_TEST,
-            "pytest.ini": "[pytest]\naddopts = -p no:langsmith_plugin\n",
+            "pytest.ini": "[pytest]\n",
         }
     )
     return repo.write({"shop.py": BEFORE, "test_shop.py": TEST, "rebut-spec.md": SPEC})

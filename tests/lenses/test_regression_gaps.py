@@ -5,6 +5,7 @@ import pytest
 import rebut
 from support.shop import AFTER, BEFORE
 
+pytestmark = pytest.mark.usefixtures("lean")
 PROBE = {"lens": ["regression"]}
 LABEL = "import os, subprocess, shop\n\ndef test_label():\n    assert shop.label(' a') == 'a'\n"
 FREE = LABEL + "\ndef test_free():\n    {}\n    assert shop.shipping(50) == 0\n"

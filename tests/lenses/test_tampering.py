@@ -1,9 +1,7 @@
 """One review judges many edits, each to a test with a subject of its own: a review costs a dozen runs."""
 
 import asyncio
-import compileall
 import json
-import re
 from textwrap import indent
 
 import pytest
@@ -70,14 +68,8 @@ def bare_python(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def with_pytest(tmp_path_factory):
-    """Without our own plugins, which take longer to load than the tests to run."""
-    folder = tmp_path_factory.mktemp("pytest")
-    site = projects.make_venv(
-        folder, borrow=["*pytest", "pytest-[0-9]*", "pluggy*", "iniconfig", "packaging", "pygments", "py.py"]
-    )
-    compileall.compile_dir(site, quiet=1, rx=re.compile("lexers/(?!python|diff|_)"))
-    return str(folder / "bin/python")
+def with_pytest(pytest_alone):
+    return str(pytest_alone / "bin/python")
 
 
 @pytest.fixture

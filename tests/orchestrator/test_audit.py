@@ -206,7 +206,7 @@ def test_actionlint_accepts_the_action_and_the_manuals_workflow(repo):
     assert subprocess.run([program("actionlint")], cwd=repo.root, capture_output=True).returncode == 1
 
 
-def test_the_pre_commit_hook_stops_a_commit_that_breaks_a_test(repo):
+def test_the_pre_commit_hook_stops_a_commit_that_breaks_a_test(repo, lean):
     [hook] = yaml.safe_load((CHECKOUT / ".pre-commit-hooks.yaml").read_text())
     test = "import shop\ndef test_free():\n    assert shop.shipping(50) == 0\n"
     repo.commit({"shop.py": BEFORE, "test_shop.py": test}).write({"shop.py": AFTER})

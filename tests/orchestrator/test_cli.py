@@ -6,6 +6,7 @@ import subprocess
 import sys
 import time
 from contextlib import suppress
+from functools import partial
 from pathlib import Path
 
 import pytest
@@ -166,7 +167,10 @@ def test_an_interrupt_stops_every_child_and_leaves_nothing(changed, model, tmp_p
     model.finder, model.refuter = found(BOUNDARY), Call("run", {"command": f"sleep {seconds}; true"})
     (temp := tmp_path / "temp").mkdir()
     env = os.environ | {"TMPDIR": str(temp)}
-    with subprocess.Popen([*COMMAND, "review"], cwd=changed.root, stderr=subprocess.PIPE, env=env) as process:
+    # A shell's background job, which CI may be, hands SIGINT down as ignored.
+    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+    given = {"cwd": changed.root, "stderr": subprocess.PIPE, "env": env, "preexec_fn": heed}
+    with subprocess.Popen([*COMMAND, "review"], **given) as process:
         while not sleeping():
             assert process.poll() is None
             time.sleep(0.05)

@@ -12,6 +12,8 @@ from rebut.core.settings import Settings
 from rebut.core.snapshot import Target, take_snapshot
 from rebut.lenses.probes import PROBES
 
+PYTEST = ["*pytest", "pytest-[0-9]*", "pluggy*", "iniconfig", "packaging", "pygments", "py.py"]
+
 
 def make_venv(folder, *, python=sys.executable, borrow=()):
     """Returns its site-packages, in which the packages named in `borrow` are ours."""
