@@ -81,7 +81,9 @@ def list_changes(base: Tree, head: Tree) -> list[Change]:
 def under(path: str, patterns: Sequence[str]) -> bool:
     """Whether `path` is, lies in, or matches as a glob, one of `patterns`."""
     return any(
-        f"{path}/".startswith(f"{pattern.rstrip('/')}/") or pattern == "." or fnmatchcase(path, pattern)
+        f"{path}/".startswith(f"{pattern.rstrip('/')}/")
+        or pattern == "."
+        or fnmatchcase(path, pattern.replace("**/", "*"))
         for pattern in patterns
     )
 

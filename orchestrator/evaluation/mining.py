@@ -190,6 +190,13 @@ async def _blamed(suite: Suite, fix: Snapshot, withheld: Withheld, most_lines: i
         raise _UnfitError("the tests do not fail there")
     # Old code can fail a later test for many reasons. It is this one if the commit, or the fix, turns the result.
     if await outcomes(suite, change.base, withheld) != {"passed"}:
+        rewrapped = (
+            edit.status == "modified"
+            and squeeze(change.base.text(edit.path)) == squeeze(change.head.text(edit.path))
+            for edit in change.changes
+        )
+        if all(rewrapped):
+            raise _UnfitError("the blamed commit only reformats")
         mended = change.head.patched(diff(fix.base, fix.head, "-U1"))
         if await outcomes(suite, mended, withheld) != {"passed"}:
             raise _UnfitError("the tests fail there for another reason")
