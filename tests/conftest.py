@@ -64,7 +64,7 @@ def command(monkeypatch, capsys):
 
 
 @pytest.fixture(scope="session")
-def pytest_alone(tmp_path_factory):
+def lean_environment(tmp_path_factory):
     """An environment with pytest and no plugin, which starts in a third of the time that ours does."""
     folder = tmp_path_factory.mktemp("lean")
     site = make_venv(folder, borrow=PYTEST)
@@ -73,5 +73,5 @@ def pytest_alone(tmp_path_factory):
 
 
 @pytest.fixture
-def lean(own_surroundings, pytest_alone, monkeypatch):
-    monkeypatch.setenv("REBUT_PYTHON", str(pytest_alone))
+def lean(own_surroundings, lean_environment, monkeypatch):
+    monkeypatch.setenv("REBUT_PYTHON", str(lean_environment))

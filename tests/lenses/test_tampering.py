@@ -68,8 +68,8 @@ def bare_python(tmp_path_factory):
 
 
 @pytest.fixture(scope="module")
-def with_pytest(pytest_alone):
-    return str(pytest_alone / "bin/python")
+def with_pytest(lean_environment):
+    return str(lean_environment / "bin/python")
 
 
 @pytest.fixture
