@@ -175,13 +175,18 @@ class Usage(BaseModel):
     """Answers that came from rebut's own cache, with no call."""
 
 
-class Report(BaseModel):
+class Conclusion(BaseModel):
+    """The fields that open a review's report and a document's record alike."""
+
     model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
 
     schema_version: Literal[1] = Field(default=1, alias="schema")
     outcome: Outcome
     rightness: Literal["human_confirm_required"] = "human_confirm_required"
     summary: str
+
+
+class Report(Conclusion):
     target: str
     base: str
     head: str

@@ -2,21 +2,15 @@
 
 from typing import Literal
 
-from pydantic import BaseModel, ConfigDict, Field
+from pydantic import BaseModel
 
-from rebut.core.schemas import Finding, Outcome, Usage
+from rebut.core.schemas import Conclusion, Finding, Outcome, Usage
 
 Support = Literal["verified", "refuted", "narrowed", "unverifiable"]
 Overlap = Literal["collision", "uncited-relevant", "clear-under-search", "inconclusive"]
 
 
-class Record(BaseModel):
-    model_config = ConfigDict(serialize_by_alias=True, validate_by_name=True)
-
-    schema_version: Literal[1] = Field(default=1, alias="schema")
-    outcome: Outcome
-    rightness: Literal["human_confirm_required"] = "human_confirm_required"
-    summary: str
+class Record(Conclusion):
     document: str
     findings: list[Finding]
     """What stands against the document."""
