@@ -75,3 +75,10 @@ def lean_environment(tmp_path_factory):
 @pytest.fixture
 def lean(own_surroundings, lean_environment, monkeypatch):
     monkeypatch.setenv("REBUT_PYTHON", str(lean_environment))
+
+
+@pytest.fixture(scope="module")
+def bare_python(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("bare")
+    make_venv(folder)
+    return str(folder / "bin/python")

@@ -32,13 +32,6 @@ def run(repo, **settings):
         return asyncio.run(PROBES["mutation"](bench))
 
 
-@pytest.fixture(scope="module")
-def bare_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    projects.make_venv(folder)
-    return str(folder / "bin/python")
-
-
 @pytest.fixture
 def probe(repo, bare_python):
     repo.commit({"shop.py": FEE, "tests/test_shop.py": suite(small="assert shop.fee(1) == 5")})

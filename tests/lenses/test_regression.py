@@ -18,13 +18,6 @@ def suite(imports="cart", **bodies):
     return f"import os, time, unittest, {imports}\nclass T(unittest.TestCase):\n{methods}"
 
 
-@pytest.fixture(scope="module")
-def bare_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    projects.make_venv(folder)
-    return str(folder / "bin/python")
-
-
 @pytest.fixture
 def probe(repo, bare_python):
     repo.commit({"cart.py": CART, "tests/test_cart.py": suite(sums=SUMS)})

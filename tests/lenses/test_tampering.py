@@ -61,13 +61,6 @@ def one_repeat(monkeypatch):
 
 
 @pytest.fixture(scope="module")
-def bare_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    projects.make_venv(folder)
-    return str(folder / "bin/python")
-
-
-@pytest.fixture(scope="module")
 def with_pytest(lean_environment):
     return str(lean_environment / "bin/python")
 

@@ -59,13 +59,6 @@ def run(repo, target=None, **settings):
         return asyncio.run(PROBES["vacuity"](bench))
 
 
-@pytest.fixture(scope="module")
-def bare_python(tmp_path_factory):
-    folder = tmp_path_factory.mktemp("bare")
-    projects.make_venv(folder)
-    return str(folder / "bin/python")
-
-
 OLD = {"small": "self.assertEqual(shop.fee(1), 5)", "smoke": "shop.first([1])"}
 WEAK, EXACT = "self.assertEqual(shop.fee(500), 0)", "self.assertEqual(shop.fee(100), 0)"
 
