@@ -37,6 +37,9 @@ def register(add_command: flags.AddCommand) -> None:
         "--fixes", type=int, default=12, metavar="N", help="fixes to keep, two cases each (12)"
     )
     mining.add_argument("--lines", type=int, default=60, metavar="N", help="changed lines in a case (60)")
+    mining.add_argument(
+        "--min-lines", type=int, default=1, metavar="N", help="changed lines in a fix, at least (1)"
+    )
     flags.add_effort(parser)
     flags.add_output(parser, ("text", "json", "html", "martian"))
     parser.set_defaults(run=lambda arguments: _mine(arguments) if arguments.mine else _run(arguments))
@@ -50,11 +53,12 @@ def _mine(arguments: argparse.Namespace) -> int:
     from rebut.options import make_request
 
     request = make_request(arguments.mine, (), flags.options_from(arguments))
-    limits = Limits(
-        arguments.commits, arguments.fixes, arguments.lines, arguments.max_seconds or _MINING_SECONDS
-    )
+    seconds = arguments.max_seconds or _MINING_SECONDS
+    limits = Limits(arguments.commits, arguments.fixes, arguments.min_lines, arguments.lines, seconds)
     if min(limits) <= 0:
-        raise UsageError("--commits, --fixes and --lines must each be 1 or more")
+        raise UsageError("--commits, --fixes, --lines and --min-lines must each be 1 or more")
+    if limits.min_lines > limits.lines:
+        raise UsageError(f"--min-lines is above --lines ({limits.lines}); raise --lines too")
     if arguments.format or arguments.output:
         raise UsageError(
             "--mine writes a suite and no report; name its folder, as in rebut eval DIR --mine REPO"

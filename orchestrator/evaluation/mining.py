@@ -33,6 +33,7 @@ _BLAMED_LINE = re.compile(rb"^([0-9a-f]{40,}) \d+ \d+.*\n(?:[^\t].*\n)*\t(.*)", 
 class Limits(NamedTuple):
     commits: int
     fixes: int
+    min_lines: int
     lines: int
     seconds: float
 
@@ -51,11 +52,10 @@ async def mine(request: Request, limits: Limits, keep: Callable[[list[Case]], ob
                 if endings["kept"] == limits.fixes:
                     break
                 async with open_change(request, f"{commit}^..{commit}") as bench:
-                    await (
-                        bench.equipment()
-                    )  # without it no commit can be tried, so its failure ends the search
+                    # Without this no commit can be tried, so its failure ends the search.
+                    await bench.equipment()
                     try:
-                        keep(await _cases(bench, commit, limits.lines))
+                        keep(await _cases(bench, commit, limits))
                         endings["kept"] += 1
                     except (_UnfitError, GapError, UnreadableError) as error:
                         endings[str(error)] += 1
@@ -78,18 +78,24 @@ def _candidates(git: Git, limits: Limits) -> list[str]:
         has_tests = any(supports_tests(path) or path.endswith(".rs") for _, _, path in rows)
         is_fix = bool(_FIX.search(subject))
         # Comments come out later, so the limit is loose here.
-        if has_tests and 0 < size <= 3 * limits.lines and (is_fix or not _FEATURE.match(subject)):
+        if (
+            has_tests
+            and limits.min_lines <= size <= 3 * limits.lines
+            and (is_fix or not _FEATURE.match(subject))
+        ):
             found.append((not is_fix, commit))
     return [commit for _, commit in sorted(found, key=lambda row: row[0])]
 
 
-async def _cases(bench: Bench, commit: str, most_lines: int) -> list[Case]:
+async def _cases(bench: Bench, commit: str, limits: Limits) -> list[Case]:
     real = bench.snapshot
     suites = [s for s in await find_suites(bench) if not real.by_path.keys().isdisjoint(s.runner.files)]
     if not suites:
         raise _UnfitError("no runner takes its tests")
     suite = suites[0]
-    fix = _code_alone(real, suite.runner, most_lines)
+    fix = _code_alone(real, suite.runner, limits.lines)
+    if _size(fix) < limits.min_lines:
+        raise _UnfitError("it changes too little code")
     if any(_public_names(fix.head, c.path) - _public_names(fix.base, c.path) for c in fix.changes):
         raise _UnfitError("it adds a public definition, as a feature does")
     if _fixed_again(real, fix, commit):
@@ -98,7 +104,7 @@ async def _cases(bench: Bench, commit: str, most_lines: int) -> list[Case]:
     undone = between(real, fix.head, fix.base, [])
     defective = _case(undone, f"{commit}^", f"{commit} undone", _places(undone), withheld)
     with suppress(_UnfitError, GapError, GitError, UnreadableError):
-        defective = await _blamed(suite, fix, withheld, most_lines)
+        defective = await _blamed(suite, fix, withheld, limits.lines)
     defective.id = digest(commit, "defective")[:10]
     return [defective, _case(fix, f"{commit}^", f"{commit} as it was made", [], None)]
 
@@ -115,9 +121,13 @@ def _code_alone(real: Snapshot, runner: Runner, most_lines: int) -> Snapshot:
             after = runner.splice(path, real.head.text(path), before)
             old[path], new[path] = without_changed_remarks(path, before, after)
     code = between(real, edited(real.base, old), edited(real.base, new), [])
-    if not 0 < sum(len(change.added) + len(change.removed) for change in code.changes) <= most_lines:
+    if not 0 < _size(code) <= most_lines:
         raise _UnfitError("it changes no code, or too much")
     return code
+
+
+def _size(snapshot: Snapshot) -> int:
+    return sum(len(change.added) + len(change.removed) for change in snapshot.changes)
 
 
 def _public_names(tree: Tree, path: str) -> set[str]:
