@@ -2,6 +2,8 @@
 
 import os
 
+from rebut.core.paths import program_folders
+
 # Inside a git hook these point at the caller's repository and index, whatever the folder.
 _INHERITED = {
     "GIT_DIR", "GIT_WORK_TREE", "GIT_INDEX_FILE", "GIT_PREFIX", "GIT_COMMON_DIR", "GIT_OBJECT_DIRECTORY",
@@ -18,4 +20,5 @@ def git_command(*args: str) -> list[str]:
 
 
 def git_environment() -> dict[str, str]:
-    return {name: value for name, value in os.environ.items() if name not in _INHERITED} | _QUIET
+    inherited = {name: value for name, value in os.environ.items() if name not in _INHERITED}
+    return inherited | _QUIET | {"PATH": os.pathsep.join(program_folders())}

@@ -32,5 +32,14 @@ def cache_folder() -> "Path":
     return Path(cache_folder_name())
 
 
+def program_folders() -> list[str]:
+    """PATH without its relative entries, through which a repository could supply its own `git` or `node`."""
+    return [
+        folder for folder in os.environ.get("PATH", os.defpath).split(os.pathsep) if os.path.isabs(folder)
+    ]
+
+
 def _below(variable: str, default: str) -> str:
-    return os.path.join(os.environ.get(variable) or os.path.expanduser(default), "rebut")
+    """A relative folder would be one in the repository, and the XDG specification says to ignore it."""
+    folder = os.path.expanduser(os.environ.get(variable, ""))
+    return os.path.join(folder if os.path.isabs(folder) else os.path.expanduser(default), "rebut")

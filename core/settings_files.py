@@ -1,33 +1,35 @@
 """Finds and parses the settings files, for the engine and the gates alike."""
 
-import os
+import re
 import tomllib
 from collections.abc import Callable
 from typing import Any
 
 from rebut.core.errors import UsageError
+from rebut.core.files import read_at_most
 from rebut.core.paths import user_settings_name
 
 ReadFile = Callable[[str], bytes | None]
+MAX_SETTINGS_BYTES = 1_000_000
+_MOST_KEY_PARTS = 32  # tomllib's memory is quadratic in them
+_KEY_PART = r"""(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 
 
 def user_table() -> tuple[str, dict[str, Any]]:
     """The name of the user's own file, and what it holds."""
     name = user_settings_name()
-    if not os.path.isfile(name):
-        return name, {}
-    with open(name, "rb") as file:
-        return name, _parse(file.read(), name)
+    return name, parse_toml(read_at_most(name, MAX_SETTINGS_BYTES) or b"", name)
 
 
 def project_table(read: ReadFile) -> tuple[str, dict[str, Any]]:
     """Where the project's settings are, and what they hold. `read` gives its files by name."""
     if (data := read("rebut.toml")) is not None:
-        values = _parse(data, "rebut.toml")
+        values = parse_toml(data, "rebut.toml")
         return "rebut.toml", _own_table(values.pop("tool", {}), "rebut.toml") | values
     source = "[tool.rebut] of pyproject.toml"
-    if b"rebut" in (data := read("pyproject.toml") or b""):
-        return source, _own_table(_parse(data, "pyproject.toml").get("tool", {}), source)
+    data = read("pyproject.toml") or b""
+    if b"rebut" in data or len(data) > MAX_SETTINGS_BYTES:
+        return source, _own_table(parse_toml(data, "pyproject.toml").get("tool", {}), source)
     return source, {}
 
 
@@ -37,8 +39,14 @@ def _own_table(tools: object, source: str) -> dict[str, Any]:
     raise UsageError(f"{source} must be a table of settings")
 
 
-def _parse(data: bytes, source: str) -> dict[str, Any]:
+def parse_toml(data: bytes, source: str) -> dict[str, Any]:
+    if len(data) > MAX_SETTINGS_BYTES:
+        raise UsageError(f"{source} is over {MAX_SETTINGS_BYTES:,} bytes; shorten the file")
     try:
-        return tomllib.loads(data.decode("utf-8-sig"))
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"{source} is not valid TOML in UTF-8 ({error}); correct the file") from None
+        text = data.decode("utf-8-sig")
+        if re.search(rf"(?m)(?:^|[{{,])[ \t\[]*+(?:{_KEY_PART}){{{_MOST_KEY_PARTS}}}", text):
+            raise ValueError(f"a key has over {_MOST_KEY_PARTS} parts")
+        return tomllib.loads(text)
+    except (ValueError, RecursionError) as error:
+        cause = "it is nested too deeply" if isinstance(error, RecursionError) else error
+        raise UsageError(f"{source} is not valid TOML in UTF-8 ({cause}); correct the file") from None
