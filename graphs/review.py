@@ -1,6 +1,6 @@
 """The review graph.
 
-    plan ─┬▶ shard × n ─┬▶ report          shard:  find × lens ─▶ rank ─▶ verify × finding
+    plan ─┬▶ shard × n ─┬▶ report          shard:  find × lens ─▶ rank ─▶ verify × finding ─▶ join
           └▶ probe × n ─┘
 
 LangGraph ends each step before it starts the next. So a shard is a subgraph: its refuters wait for its own
@@ -21,6 +21,7 @@ from rebut.graphs.context import Context
 from rebut.graphs.tally import make_report
 from rebut.lenses.finder import Search
 from rebut.lenses.probe import ProbeResult
+from rebut.verifiers.causes import one_for_each_cause
 from rebut.verifiers.merge import merge, within_budget
 
 
@@ -33,6 +34,7 @@ class ShardState(Results, total=False):
     shard: int
     lens: str
     queue: list[Finding]
+    judged: Annotated[list[Finding], operator.add]
 
 
 class ReviewState(Results, total=False):
@@ -72,8 +74,12 @@ def _to_refuters(state: ShardState) -> list[Send]:
     return [Send("verify", {"shard": state["shard"], "queue": [finding]}) for finding in state["queue"]]
 
 
-async def _verify(state: ShardState, runtime: Runtime[Context]) -> Results:
-    return {"findings": [await runtime.context.verify(state["shard"], *state["queue"])]}
+async def _verify(state: ShardState, runtime: Runtime[Context]) -> ShardState:
+    return {"judged": [await runtime.context.verify(state["shard"], *state["queue"])]}
+
+
+async def _join(state: ShardState, runtime: Runtime[Context]) -> Results:
+    return {"findings": await one_for_each_cause(runtime.context.bench, state["judged"])}
 
 
 async def _probe(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
@@ -86,10 +92,11 @@ async def _report(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
 
 def _shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
     graph = StateGraph(ShardState, Context, output_schema=Results)
-    graph.add_node("find", _find).add_node("rank", _rank).add_node("verify", _verify)
+    graph.add_node("find", _find).add_node("rank", _rank).add_node("verify", _verify).add_node("join", _join)
     graph.add_conditional_edges(START, _to_finders, ["find"])
     graph.add_edge("find", "rank")
     graph.add_conditional_edges("rank", _to_refuters, ["verify"])
+    graph.add_edge("verify", "join")
     return graph.compile(checkpointer=False)
 
 
@@ -97,9 +104,8 @@ def _shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
 def review_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
     """It takes no checkpointer: the cache of answers is what lets a review resume."""
     graph = StateGraph(ReviewState, Context)
-    graph.add_node("plan", _plan).add_node("shard", _shard_graph()).add_node("probe", _probe).add_node(
-        "report", _report
-    )
+    graph.add_node("plan", _plan).add_node("shard", _shard_graph())
+    graph.add_node("probe", _probe).add_node("report", _report)
     graph.add_edge(START, "plan")
     graph.add_conditional_edges("plan", _to_branches, ["shard", "probe", "report"])
     graph.add_edge("shard", "report").add_edge("probe", "report")

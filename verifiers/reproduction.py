@@ -1,7 +1,7 @@
 """Runs a model's reproduction, since its word that a script fails is worth nothing."""
 
 import asyncio
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 
 from pydantic import BaseModel, Field
 
@@ -46,11 +46,15 @@ def run_tool(bench: Bench) -> Tool:
     transcripts = Store(bench.snapshot.root, "transcripts", enabled=not bench.settings.no_cache)
 
     async def use(script: Script) -> str:
-        key = digest(bench.snapshot.head.id, script.model_dump())
+        trees = bench.snapshot.head, bench.snapshot.base
+        key = digest([tree.id for tree in trees], script.model_dump())
         if kept := transcripts.get(key, _Transcript):
             return kept.text
-        run = await run_reproduction(bench, bench.snapshot.head, script.as_reproduction())
-        text = f"{ending(run)}\n{_tail(run.output)}"
+        sides = {tree.id: tree for tree in trees}.values()
+        runs = await _run_on(bench, sides, script.as_reproduction())
+        text, *before = (_told(run) for run in runs)
+        for earlier in before:
+            text += f"\n\nBefore the change: {'exactly the same' if earlier == text else earlier}"
         transcripts.put(key, _Transcript(text=text))
         return text
 
@@ -67,6 +71,27 @@ async def run_reproduction(
         except (ValueError, OSError) as error:
             raise GapError(f"its files cannot be written: {error}") from None
         return await workspace.shell(reproduction.command, seconds=SECONDS, trace=trace)
+
+
+async def _run_on(
+    bench: Bench, trees: Iterable[Tree], reproduction: Reproduction, trace: Collection[str] = ()
+) -> list[Run | GapError]:
+    """The first tree is the head, without which the others say nothing."""
+
+    async def attempt(tree: Tree) -> Run | GapError:
+        try:
+            return await run_reproduction(bench, tree, reproduction, trace)
+        except GapError as error:
+            return error
+
+    runs = await asyncio.gather(*map(attempt, trees))
+    if isinstance(runs[0], GapError):
+        raise runs[0]
+    return runs
+
+
+def _told(run: Run | GapError) -> str:
+    return f"{ending(run)}\n{_tail(run.output)}" if isinstance(run, Run) else f"it could not run: {run}"
 
 
 def ending(run: Run) -> str:
@@ -99,12 +124,7 @@ async def _reproduced(bench: Bench, finding: Finding, reproduction: Reproduction
     trees = {"head": snapshot.head, "base": snapshot.base}
     if patched := await asyncio.to_thread(with_patch, snapshot, patch):
         trees["patch"] = patched
-    results = await asyncio.gather(
-        *(run_reproduction(bench, tree, reproduction, trace) for tree in trees.values()),
-        return_exceptions=True,
-    )
-    if isinstance(results[0], BaseException):
-        raise results[0]
+    results = await _run_on(bench, trees.values(), reproduction, trace)
     runs = {side: run for side, run in zip(trees, results, strict=True) if isinstance(run, Run)}
     head, passes = runs["head"], [side for side, run in runs.items() if passed(run)]
     if passed(head) or not started(head):

@@ -85,3 +85,35 @@ def test_replay_takes_a_finding_from_another_machines_report(changed, model, com
     assert (
         command(changed.root, "replay", finding.id, "--report", str(tmp_path / "report.json")).returncode == 1
     )
+
+
+@pytest.mark.parametrize(
+    ("total", "before"),
+    [(50, "Before the change: exit status 0\n0\n"), (1, "Before the change: exactly the same")],
+)
+def test_a_refuter_sees_what_the_old_code_did(changed, model, total, before):
+    call = Call("run", {"command": f"python -c 'import shop; print(shop.shipping({total}))'"})
+    judged(changed, model, lambda request: with_script() if request.turn else call)
+    assert model.requests[-1].messages[-1]["content"] == f"exit status 0\n5\n\n\n{before}"
+
+
+STRIP = "@@ -9,1 +9,1 @@\n-    return name.lstrip()\n+    return name.strip()\n"
+LABEL = with_script("import shop\nassert shop.label('a ') == 'a'\n", patch=PATCH + STRIP)
+
+
+@pytest.mark.parametrize(
+    ("quote", "verdict", "lenses"),
+    [
+        ("return 5", with_script(patch=PATCH), [["correctness", "lifecycle"]]),
+        ("return name.lstrip()", LABEL, [["correctness"], ["lifecycle"]]),
+    ],
+)
+def test_findings_are_one_only_when_each_patch_mends_the_other(changed, model, quote, verdict, lenses):
+    changed.write({"shop.py": AFTER.replace("strip", "lstrip")})
+    other = claim(quote, "shop.py", title="Another account", severity="minor")
+    model.finder = lambda request: found(BOUNDARY if request.lens == "correctness" else other)
+    model.refuter = lambda request: verdict if other["title"] in request.text else with_script(patch=PATCH)
+    findings = rebut.review(changed.root, lens=["correctness", "lifecycle"]).findings
+    assert [(finding.evidence, finding.lenses) for finding in findings] == [
+        ("reproduced", own) for own in lenses
+    ]
