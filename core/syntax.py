@@ -1,9 +1,10 @@
 """Finds the definitions in a source file, through tree-sitter."""
 
 import importlib
-from dataclasses import dataclass
+import re
 from functools import cache, lru_cache
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 from tree_sitter import Language, Node, Parser, Query, QueryCursor
 
@@ -20,7 +21,10 @@ _TYPED_SCRIPT = f"""{_SCRIPT}
  (enum_declaration name: (_) @name) (abstract_class_declaration name: (_) @name)
  (public_field_definition name: (_) @name value: (arrow_function))] @definition
 """
-_PYTHON = "[(function_definition name: (_) @name) (class_definition name: (_) @name)] @definition"
+_PYTHON = """
+[(function_definition name: (_) @name) (class_definition name: (_) @name)
+ (decorated_definition definition: (_ name: (_) @name))] @definition
+"""
 _GO = """
 [(function_declaration name: (_) @name) (method_declaration name: (_) @name)
  (type_spec name: (_) @name)] @definition
@@ -30,6 +34,7 @@ _RUST = """
  (trait_item name: (_) @name) (impl_item type: (_) @name) (mod_item name: (_) @name body: (_))
  (macro_definition name: (_) @name)] @definition
 """
+_OPENING = re.compile(r"\b(def|class|func|type|fn|struct|interface|enum|trait|impl|mod|macro_rules)\b|@")
 # Suffix: the grammar's package, its entry point, and the query for definitions.
 _GRAMMARS = {
     **dict.fromkeys((".py", ".pyi"), ("python", "language", _PYTHON)),
@@ -41,8 +46,7 @@ _GRAMMARS = {
 }
 
 
-@dataclass(frozen=True)
-class Definition:
+class Definition(NamedTuple):
     name: str
     qualified: str
     start: int
@@ -56,27 +60,33 @@ def parse(path: str, text: str) -> Node | None:
     return Parser(grammar[0]).parse(text.encode()).root_node if grammar else None
 
 
-@lru_cache(maxsize=512)
+@lru_cache(maxsize=32)
 def definitions(path: str, text: str) -> tuple[Definition, ...]:
     """Functions, classes and their like, in source order, outer before inner."""
     grammar, root = _grammar(PurePosixPath(path).suffix), parse(path, text)
     if grammar is None or root is None:
         return ()
-    matches = [
-        (match["definition"][0], match["name"][0]) for _, match in QueryCursor(grammar[1]).matches(root)
-    ]
+    source, places = text.encode(), []
+    for _, match in QueryCursor(grammar[1]).matches(root):
+        node = match["definition"][0]
+        places.append((node.byte_range, match["name"][0].byte_range, node.start_point[0], node.end_point[0]))
     found: list[Definition] = []
-    around: list[tuple[int, str]] = []
-    for node, name_node in sorted(matches, key=lambda match: match[0].start_byte):
-        if node.parent and node.parent.type == "decorated_definition":
-            node = node.parent
-        while around and around[-1][0] <= node.start_byte:
+    around: list[tuple[int, int, str]] = []
+    for (start, end), (name_start, name_end), first_row, last_row in sorted(places):
+        while around and around[-1][0] <= start:
             around.pop()
-        name = (name_node.text or b"").decode()
-        around.append((node.end_byte, name))
-        qualified = ".".join(outer for _, outer in around)
-        found.append(Definition(name, qualified, node.start_point[0] + 1, node.end_point[0] + 1))
+        if around and around[-1][1] == name_start:  # it was found with its decorators already
+            continue
+        name = source[name_start:name_end].decode()
+        qualified = f"{around[-1][2]}.{name}" if around else name
+        around.append((end, name_start, qualified))
+        found.append(Definition(name, qualified, first_row + 1, last_row + 1))
     return tuple(found)
+
+
+def may_open_a_definition(path: str, lines: str) -> bool:
+    """Far quicker than a parse. JavaScript's methods begin with no keyword, so there it cannot be told."""
+    return not path.endswith((".py", ".go", ".rs")) or bool(_OPENING.search(lines))
 
 
 def enclosing(path: str, text: str, line: int) -> Definition | None:

@@ -1,6 +1,7 @@
 """The citation check: a quote must be in the file, white space aside. It uses no model."""
 
 import posixpath
+from array import array
 from bisect import bisect_right
 from collections.abc import Iterator, Sequence
 from functools import lru_cache
@@ -28,20 +29,17 @@ def locate(snapshot: Snapshot, quoted: Quote) -> Place | None:
     """Where the quote stands in the head, or in the removed lines. Of several places, the nearest to its line."""
     file, quote = _file(snapshot, quoted.file), squeeze(quoted.quote)
     change = snapshot.by_path.get(file)
-    places = [Place(file, lines, "head") for lines in _occurrences(snapshot.head, file, quote)]
-    if change and change.removed:
-        old = _occurrences(snapshot.base, change.old_path, quote)
-        places += [Place(file, lines, "base") for lines in old if not change.removed.isdisjoint(lines)]
 
     def remoteness(place: Place) -> tuple[bool, bool, bool, int]:
         changed = place.side == "base" or bool(change and not change.added.isdisjoint(place.lines))
-        return (
-            quoted.line not in place.lines,
-            not changed,
-            place.side == "base",
-            abs(place.lines.start - quoted.line),
-        )
+        distance = abs(place.lines.start - quoted.line)
+        return quoted.line not in place.lines, not changed, place.side == "base", distance
 
+    places = [Place(file, lines, "head") for lines in _occurrences(snapshot.head, file, quote)]
+    is_settled = any(not any(remoteness(place)[:2]) for place in places)
+    if change and not is_settled and change.removed:
+        old = _occurrences(snapshot.base, change.old_path, quote)
+        places += [Place(file, lines, "base") for lines in old if not change.removed.isdisjoint(lines)]
     return min(places, key=remoteness, default=None)
 
 
@@ -80,8 +78,8 @@ def _occurrences(tree: Tree, file: str, quote: str) -> Iterator[range]:
         at = text.find(quote, at + len(quote))
 
 
-@lru_cache(maxsize=64)
-def _squeezed(text: str) -> tuple[str, list[int]]:
+@lru_cache(maxsize=128)
+def _squeezed(text: str) -> tuple[str, Sequence[int]]:
     """The text without white space, and where each of its lines ends in that."""
     lines = [squeeze(line) for line in text.split("\n")]
-    return "".join(lines), list(accumulate(map(len, lines)))
+    return "".join(lines), array("L", accumulate(map(len, lines)))

@@ -12,7 +12,6 @@ from rebut.core.snapshot import Snapshot
 
 _CHARS_A_TOKEN = 4
 _CHANGE_SHARE = 0.75
-_MOST_UNUSED = 20
 _NO_CALLER = (
     "## Callers not shown\nNo call by name was found for these, so they are public, or reached through a table, "
     "a framework or configuration:"
@@ -47,7 +46,7 @@ class Shard:
         ]
         if excerpts := self.related.excerpts(self.pieces, self.room):
             sections += ["## Related code, found by name, as it is after the change", *excerpts]
-        if unused := self.related.unused(self.pieces)[:_MOST_UNUSED]:
+        if unused := self.related.unused(self.pieces):
             sections.append(f"{_NO_CALLER} {', '.join(unused)}.")
         return "<dossier>\n" + "\n\n".join(sections) + "\n</dossier>"
 
@@ -58,9 +57,7 @@ class Shard:
         return [Shard(part, self.background, self.related, room) for part in parts]
 
     def shows(self, file: str, line: int) -> bool:
-        return any(
-            row.number == line for piece in self.pieces if piece.change.path == file for row in piece.rows
-        )
+        return any(line in piece.numbers() for piece in self.pieces if piece.change.path == file)
 
 
 def nearest(shards: Sequence[Shard], file: str, line: int) -> Shard:

@@ -1,12 +1,11 @@
 """Code around the change: who calls what changed, which tests use it, and what the new lines call."""
 
-import keyword
 import posixpath
 import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from itertools import chain, zip_longest
+from itertools import chain, islice, zip_longest
 from pathlib import PurePosixPath
 from typing import NamedTuple
 
@@ -17,7 +16,6 @@ from rebut.core.snapshot.objects import Match
 from rebut.core.snapshot.rows import Row
 from rebut.core.syntax import enclosing
 
-_CALL = re.compile(r"\b([A-Za-z_]\w*)\(")
 _USE = re.compile(r"\b([A-Za-z_]\w*)[(<]|\.([A-Za-z_]\w*)")
 _DEFINES = re.compile(r"\b(?:def|class|function|fn|func(?: \([^)]*\))?) +(\w+)")
 _FAMILIES = ((".js", ".jsx", ".mjs", ".cjs", ".ts", ".tsx", ".mts", ".cts"),)
@@ -25,6 +23,7 @@ _MOST_PATTERNS = 40
 _MOST_MATCHES = 200_000
 _KEPT_FOR_A_NAME = 200
 _SHOWN_FOR_A_NAME = 3
+_MOST_UNUSED = 20
 _WHOLE_DEFINITION_LINES = 40
 _CONTEXT_LINES = 6
 
@@ -41,7 +40,9 @@ class Related:
         self._head = snapshot.head
         self._uses: dict[str, list[Match]] = defaultdict(list)
         self._definitions: dict[str, list[Match]] = defaultdict(list)
-        names = {name for piece in pieces for name in (*_changed_names(piece), *_called_names(piece))}
+        changed = {name for piece in pieces for name in piece.changed_names}
+        called = {name for piece in pieces for name in piece.called_names}
+        names = changed | called
         suffixes = {
             suffix for piece in pieces if is_code(piece.change.path) for suffix in _family(piece.change.path)
         }
@@ -50,19 +51,18 @@ class Related:
         # git scans once for each pattern, so with many names it is quicker to take every call and sift here.
         patterns = sorted(names) if len(names) <= _MOST_PATTERNS else ["(", ".", "<"]
         options = ["-F", *(word for pattern in patterns for word in ("-e", pattern))]
-        for match in self._head.grep(
-            *options, paths=[f"*{suffix}" for suffix in suffixes], limit=_MOST_MATCHES
-        ):
+        matches = self._head.scan(*options, paths=[f"*{suffix}" for suffix in suffixes])
+        for match in islice(matches, _MOST_MATCHES):
             defined = _DEFINES.findall(match.text)
             for name in names.intersection(chain.from_iterable(_USE.findall(match.text))):
-                found = (self._definitions if name in defined else self._uses)[name]
-                if len(found) < _KEPT_FOR_A_NAME and not is_generated(match.path):
-                    found.append(match)
+                wanted, found = (called, self._definitions) if name in defined else (changed, self._uses)
+                if name in wanted and len(found[name]) < _KEPT_FOR_A_NAME and not is_generated(match.path):
+                    found[name].append(match)
 
     def excerpts(self, pieces: Sequence[Piece], room: int) -> list[str]:
         """As many as fit in `room` characters, taking each name's best before any name's second."""
-        seen = {(piece.change.path, row.number) for piece in pieces for row in piece.rows if row.mark != "-"}
         queues = [queue for piece in pieces for queue in self._places(piece)]
+        seen = {(piece.change.path, line) for piece in pieces if queues for line in piece.numbers("+ ")}
         excerpts = []
         for title, match in filter(None, chain.from_iterable(zip_longest(*queues))):
             if room <= 0:
@@ -75,8 +75,9 @@ class Related:
 
     def unused(self, pieces: Sequence[Piece]) -> list[str]:
         """Changed names with no caller outside the tests. Saying so keeps a reviewer from assuming one."""
-        names = dict.fromkeys(name for piece in pieces for name in _changed_names(piece))
-        return [name for name in names if all(is_test(match.path) for match in self._uses.get(name, []))]
+        names = dict.fromkeys(name for piece in pieces for name in piece.changed_names)
+        unused = (name for name in names if all(is_test(match.path) for match in self._uses.get(name, [])))
+        return list(islice(unused, _MOST_UNUSED))
 
     def _places(self, piece: Piece) -> Iterator[list[_Place]]:
         path = piece.change.path
@@ -88,12 +89,12 @@ class Related:
 
             return sorted(matches, key=distance)[:_SHOWN_FOR_A_NAME]
 
-        for name in _changed_names(piece):
-            uses = self._uses.get(name, [])
+        for name in filter(self._uses.get, piece.changed_names):
+            uses = self._uses[name]
             yield [_Place(f"uses {name}", m) for m in nearest([m for m in uses if not is_test(m.path)])]
             yield [_Place(f"tests {name}", m) for m in nearest([m for m in uses if is_test(m.path)])]
-        for name in _called_names(piece):
-            found = [match for match in self._definitions.get(name, []) if not is_test(match.path)]
+        for name in filter(self._definitions.get, piece.called_names):
+            found = [match for match in self._definitions[name] if not is_test(match.path)]
             if len(found) <= 2:  # of many namesakes, any would be a guess
                 yield [_Place(f"defines {name}", match) for match in found]
 
@@ -110,24 +111,6 @@ class Related:
                 first, last = around.start, around.start + _WHOLE_DEFINITION_LINES
             return [Row(" ", n, lines[n - 1][:400]) for n in range(max(1, first), min(last, len(lines)) + 1)]
         return []
-
-
-def _changed_names(piece: Piece) -> list[str]:
-    if is_test(piece.change.path):
-        return []
-    # A constructor or operator is used through its class's name.
-    names = (
-        d.qualified.split(".")[-2:][0] if d.name.startswith(("__", "constructor")) else d.name
-        for d in piece.defined
-    )
-    return list(dict.fromkeys(name for name in names if name.isidentifier()))
-
-
-def _called_names(piece: Piece) -> list[str]:
-    if not is_code(piece.change.path):
-        return []
-    names = (name for row in piece.rows if row.mark == "+" for name in _CALL.findall(row.text))
-    return list(dict.fromkeys(name for name in names if not keyword.iskeyword(name)))
 
 
 def _family(path: str) -> Sequence[str]:

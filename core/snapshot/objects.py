@@ -5,6 +5,7 @@ import itertools
 import os
 import shutil
 import subprocess
+import sys
 import threading
 import tokenize
 from collections.abc import Iterable, Iterator
@@ -26,6 +27,10 @@ class Entry(NamedTuple):
     id: str
 
 
+def _entry(mode: bytes, blob_id: bytes) -> Entry:
+    return Entry(sys.intern(mode.decode()), blob_id.decode())
+
+
 class Match(NamedTuple):
     path: str
     line: int
@@ -40,10 +45,12 @@ class Objects:
     def __init__(self, repository: Git, scratch: Path) -> None:
         (scratch / "objects/info").mkdir(parents=True)
         (scratch / "objects/info/alternates").write_bytes(os.fsencode(repository.path("objects")))
-        self.git = repository.with_env(GIT_OBJECT_DIRECTORY=str(scratch / "objects"))
+        self._borrowing = {"GIT_OBJECT_DIRECTORY": str(scratch / "objects")}
+        self.git = repository.with_env(**self._borrowing)
         self.scratch = scratch
         self._numbers = itertools.count()
         self._lock = threading.Lock()
+        self._first_listed: tuple[str, dict[str, Entry]] | None = None
         self._reader = subprocess.Popen(
             self.git.command("cat-file", "--batch"),
             cwd=self.git.root,
@@ -63,6 +70,36 @@ class Objects:
         return Tree(
             self, self.git.text("rev-parse", f"{revision}^{{tree}}") if revision else self.git.text("mktree")
         )
+
+    def entries(self, tree_id: str) -> dict[str, Entry]:
+        """By path. Trees differ little, so all but the first are told as changes to it, and share its memory."""
+        if self._first_listed is None:
+            rows = (row.split(b"\t", 1) for row in self.git.fields("ls-tree", "-r", "-z", tree_id))
+            listed = {file_name(path): _entry(*about.split()[::2]) for about, path in rows}
+        else:
+            listed = dict(self._first_listed[1])
+            options = ["-r", "-z", "--no-renames", "--ignore-submodules=none"]
+            fields = self.git.fields("diff-tree", *options, self._first_listed[0], tree_id)
+            for about, path in zip(fields[::2], fields[1::2], strict=True):
+                _, mode, _, blob_id, letter = about.split()
+                if letter == b"D":
+                    listed.pop(file_name(path), None)
+                else:
+                    listed[file_name(path)] = _entry(mode, blob_id)
+        listed = {path: listed[path] for path in sorted(listed)}
+        self._first_listed = self._first_listed or (tree_id, listed)
+        return listed
+
+    def apart(self, name: str) -> Git:
+        """git in a new work tree with no index, where the change's attributes and ignore rules have no say."""
+        folder = self.scratch / f"apart-{name}"
+        folder.mkdir(exist_ok=True)
+        places = {"GIT_DIR": self._git_folder, "GIT_WORK_TREE": folder, "GIT_INDEX_FILE": f"{folder}.index"}
+        return Git(folder, self._borrowing | {key: str(place) for key, place in places.items()})
+
+    @cached_property
+    def _git_folder(self) -> str:
+        return self.git.text("rev-parse", "--absolute-git-dir")
 
     def blob(self, blob_id: str, limit: int) -> bytes:
         """The first `limit` bytes."""
@@ -89,9 +126,8 @@ class Objects:
         if isinstance(start, Tree):
             git.run("read-tree", start.id)
         elif start.exists():
-            shutil.copy2(
-                start, file
-            )  # git needs the index's own mtime to notice edits made in the same instant
+            # git needs the index's own mtime to notice edits made in the same instant.
+            shutil.copy2(start, file)
         try:
             yield git
         finally:
@@ -105,8 +141,7 @@ class Tree:
 
     @cached_property
     def entries(self) -> dict[str, Entry]:
-        rows = (row.split(b"\t", 1) for row in self.objects.git.fields("ls-tree", "-r", "-z", self.id))
-        return {file_name(path): Entry(*about.decode().split()[::2]) for about, path in rows}
+        return self.objects.entries(self.id)
 
     def read(self, path: str) -> bytes | None:
         """A regular file's bytes, cut off just past MAX_TEXT_BYTES. Links are never followed."""
@@ -148,42 +183,51 @@ class Tree:
 
     def grep(self, *options: str, paths: Iterable[str] = (), limit: int) -> list[Match]:
         """The first `limit` lines that `git grep` finds with `options`."""
-        git = self.objects.git
+        return list(itertools.islice(self.scan(*options, paths=paths), limit))
+
+    def scan(self, *options: str, paths: Iterable[str] = ()) -> Iterator[Match]:
+        git = self.objects.apart("grep")
         command = git.command(
             "grep", "-z", "-n", "-I", "--no-color", "--no-column", "--no-recurse-submodules"
         )
         command += [*options, self.id, "--", *paths]
-        matches: list[Match] = []
         with subprocess.Popen(
             command, cwd=git.root, env=git.env, stdout=subprocess.PIPE, stderr=subprocess.PIPE
         ) as process:
             assert process.stdout and process.stderr
-            row = b""
-            for piece in process.stdout:
-                row += piece
-                if row.count(b"\0") < 2:  # a file name with a line break in it
-                    continue
-                name, line, text = row.split(b"\0", 2)
-                row, path = b"", file_name(name[len(self.id) + 1 :])
-                if not is_secret(path):
-                    matches.append(Match(path, int(line), text[:400].decode(errors="replace").rstrip()))
-                if len(matches) == limit:
-                    process.kill()
-                    return matches
+            try:
+                yield from _matches(process.stdout, len(self.id) + 1)
+            except GeneratorExit:
+                process.kill()
+                raise
             complaint = process.stderr.read().decode(errors="replace").strip()
         if process.returncode > 1:
             raise UnreadableError(complaint)
-        return matches
 
     def export(self, folder: Path) -> None:
         """Writes the files into `folder` as a checkout would, without the environment files."""
         folder.mkdir(parents=True, exist_ok=True)
         with self.objects.index(self) as git:
             names = (name for name in git.fields("ls-files", "-z") if not is_secret(file_name(name)))
-            git.run("checkout-index", "-z", "--stdin", "-f", f"--prefix={folder}/", stdin=b"\0".join(names))
+            options = ["-z", "--stdin", "-f", f"--prefix={folder}/"]
+            git.without_filters().run("checkout-index", *options, stdin=b"\0".join(names))
 
     def patched(self, patch: bytes, *options: str) -> "Tree":
         """Raises GitError when the patch does not apply."""
         with self.objects.index(self) as git:
             git.run("apply", "--cached", "--ignore-whitespace", "--whitespace=nowarn", *options, stdin=patch)
             return Tree(self.objects, git.text("write-tree"))
+
+
+def _matches(output: Iterable[bytes], prefix: int) -> Iterator[Match]:
+    row, last_name, path = b"", b"", ""
+    for piece in output:
+        row += piece
+        if row.count(b"\0") < 2:  # a file name with a line break in it
+            continue
+        name, line, text = row.split(b"\0", 2)
+        if name != last_name:
+            path = "" if is_secret(path := file_name(name[prefix:])) else path
+        row, last_name = b"", name
+        if path:
+            yield Match(path, int(line), text[:400].decode(errors="replace").rstrip())

@@ -33,7 +33,8 @@ def diff_rows(
     for line in shown:
         if line != previous + 1:
             yield Row("…", 0, "")
-        yield from gone(removed.pop(line, ()))
+        if line in removed:
+            yield from gone(removed.pop(line))
         yield (
             Row("+", line, new[line - 1]) if line in added else Row(" ", line, new[line - 1][:_CONTEXT_CHARS])
         )

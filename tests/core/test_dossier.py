@@ -98,3 +98,8 @@ def test_the_shards_hold_the_whole_edit(old, new, ending):
     for number, line in re.findall(r"^ *(\d+) \+ (.*)", text, re.MULTILINE):
         rebuilt.insert(int(number) - 1, line)
     assert rebuilt == new
+
+
+def test_callers_of_a_removed_function_are_shown(repo, model):
+    repo.commit({"a.py": "def fee():\n    pass\ndef tax():\n    pass\n", "b.py": "print(tax())\n"})
+    assert "### b.py (uses tax)" in dossier(repo.write({"a.py": "def fee():\n    pass\n"}), model)
