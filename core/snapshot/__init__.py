@@ -3,7 +3,7 @@
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import closing, contextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from rebut.core.git import Git
 from rebut.core.paths import BASELINE
 from rebut.core.scratch import scratch_folder
 from rebut.core.snapshot import brief
-from rebut.core.snapshot.changes import Change, Hunk, examine, list_changes, under
+from rebut.core.snapshot.changes import EXCLUDED, Change, Hunk, examine, list_changes, under
 from rebut.core.snapshot.objects import Objects, Tree, UnreadableError
 from rebut.core.snapshot.target import Sides, Target, branch, commit_range, resolve
 from rebut.core.spec import is_spec, write_spec
@@ -58,7 +58,11 @@ def take_snapshot(git: Git, target: Target, exclude: Sequence[str] = ()) -> Iter
                 f"{len(changes):,} files changed, and the limit is {MAX_CHANGED_FILES:,}; "
                 "review it by PATH, or have git ignore what is not source"
             )
-        omitted = [change for change in sides.omitted if under(change.path, target.paths or ["."])]
+        omitted = [
+            replace(change, left_out=EXCLUDED, is_gap=False) if under(change.path, exclude) else change
+            for change in sides.omitted
+            if under(change.path, target.paths or ["."])
+        ]
         changes = examine(changes, sides.base, sides.head, exclude)
         intent = "\n\n".join(filter(None, [target.brief, write_spec(target.spec) if target.spec else ""]))
         yield Snapshot(

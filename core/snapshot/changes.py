@@ -1,5 +1,6 @@
 """What differs between two trees: the files, their hunks, and which of them cannot be read."""
 
+import posixpath
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
@@ -9,7 +10,7 @@ from typing import Literal, NamedTuple
 
 from rebut.core.filekinds import is_code, is_generated, is_lock
 from rebut.core.git import file_name
-from rebut.core.snapshot.objects import Tree, UnreadableError
+from rebut.core.snapshot.objects import SYMLINK, Tree, UnreadableError
 
 EXCLUDED = "excluded by the settings"
 MAX_LINE_CHARS = 20_000
@@ -20,6 +21,7 @@ _GENERATED_MARK = re.compile(
     re.IGNORECASE | re.MULTILINE,
 )
 _NOTHING_TO_READ = ("environment file", "symbolic link", "submodule", "binary")
+_LONGEST_PATH = 4096
 _BYTE_ORDER_MARKS = (b"\xff\xfe", b"\xfe\xff")
 
 
@@ -103,8 +105,8 @@ def examine(changes: Sequence[Change], base: Tree, head: Tree, exclude: Sequence
 
 
 def _without_huge_lines(change: Change, head: Tree) -> Change:
-    lines = head.lines(change.path) if change.added else []
-    if any(len(lines[number - 1]) > MAX_LINE_CHARS for number in change.added):
+    lines = head.lines(change.path) if any(hunk.new for hunk in change.hunks) else []
+    if any(len(line) > MAX_LINE_CHARS and number in change.added for number, line in enumerate(lines, 1)):
         return replace(change, left_out=f"has a line of over {MAX_LINE_CHARS:,} characters", is_gap=True)
     return change
 
@@ -121,11 +123,7 @@ def _examine(change: Change, base: Tree, head: Tree, exclude: Sequence[str], gen
     try:
         whole = range(1, len(tree.lines(path)) + 1)
     except UnreadableError as error:
-        # A NUL byte must not hide source code, or UTF-16 text, from the review.
-        hidden = str(error) == "binary" and (
-            is_code(path) or (tree.read(path) or b"")[:2] in _BYTE_ORDER_MARKS
-        )
-        reason = "binary, or text that is not UTF-8" if hidden else str(error)
+        reason = _disguise(change, base, tree, str(error)) or str(error)
         return replace(change, left_out=reason, is_gap=reason not in _NOTHING_TO_READ and tree is head)
     if change.status == "deleted":
         return replace(change, hunks=(Hunk(whole, range(1, 1)),) if whole else ())
@@ -138,6 +136,24 @@ def _examine(change: Change, base: Tree, head: Tree, exclude: Sequence[str], gen
             if str(error) == "environment file":
                 return replace(change, left_out="renamed from an environment file")
     return replace(change, hunks=(Hunk(range(1, 1), whole),) if whole else ())
+
+
+def _disguise(change: Change, base: Tree, tree: Tree, reason: str) -> str:
+    """Why a file that seems to hold nothing to read may be code after all."""
+    path = change.path
+    if reason == "binary":
+        start, before = tree.read(path) or b"", base.read(change.old_path)
+        was_text = before and b"\0" not in before[:8000]
+        if is_code(path) or start.startswith((b"#!", *_BYTE_ORDER_MARKS)) or was_text:
+            return "binary, or text that is not UTF-8"
+    if reason == "symbolic link" and is_code(path):
+        link = file_name(tree.objects.blob(tree.entries[path].id, _LONGEST_PATH))
+        target = posixpath.normpath(posixpath.join(posixpath.dirname(path), link))
+        entry = tree.entries.get(target)
+        is_plain = is_code(target) and not is_generated(target)
+        if entry and (entry.mode == SYMLINK or not is_plain):
+            return "a link to a file that is not read as code"
+    return ""
 
 
 def _marked_generated(changes: Sequence[Change], base: Tree) -> set[str]:

@@ -3,7 +3,7 @@
 import codecs
 import os
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from typing import NamedTuple
 
@@ -83,7 +83,7 @@ def resolve(objects: Objects, target: Target) -> Sides:
     tip = objects.tree(git.commit("HEAD"))
     if target.staged:
         return Sides("staged changes", tip, staged_tree(objects))
-    work, omitted = working_tree(objects, target.own_files)
+    work, omitted = working_tree(objects, target.own_files, _earlier_trees(objects, tip, target.base))
     if target.diff is not None:
         return _patch(target.diff, work, tip, target.folder)
     if target.start and not target.named:
@@ -92,10 +92,22 @@ def resolve(objects: Objects, target: Target) -> Sides:
     return uncommitted if target.base is None else _since(objects, target.base, uncommitted)
 
 
+def _earlier_trees(objects: Objects, tip: Tree, base: str | None) -> Iterator[Tree]:
+    yield tip
+    git = objects.git
+    if start := git.commit(base or _main_line(git) or "HEAD"):
+        fork = git.text("merge-base", start, "HEAD", ok=(0, 1, 128))
+        if fork and (tree := objects.tree(fork)).id != tip.id:
+            yield tree
+
+
+def _main_line(git: Git) -> str | None:
+    return next(filter(git.commit, MAIN_BRANCHES), None) if git.commit("HEAD") else None
+
+
 def branch(objects: Objects, uncommitted: Sides) -> Sides:
     """The branch since it left the main line; with no main line, `uncommitted` as it is."""
-    git = objects.git
-    main = next(filter(git.commit, MAIN_BRANCHES), None) if git.commit("HEAD") else None
+    main = _main_line(objects.git)
     return uncommitted if main is None else _since(objects, main, uncommitted)
 
 

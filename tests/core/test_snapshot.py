@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import rebut
-from support.model import claim, confirmed, error, found
+from support.model import Call, claim, confirmed, error, found
 from support.repos import Repo
 from support.shop import AFTER, BEFORE
 
@@ -213,3 +213,21 @@ def test_a_large_change_reaches_the_lenses_whole(repo, model):
         "poetry.lock": "skipped",
         "blob.js": "unread",
     }
+
+
+def test_a_file_that_becomes_a_folder_is_listed_as_one(repo, model):
+    repo.commit({"shop": "a\n", "gone.py": "b\n", "shop.py": BEFORE})
+    repo.write({"shop": None, "gone.py": None}).write({"shop/cart.py": "c = 1\n"})
+    model.finder = lambda request: found() if request.turn else Call("list", {"path": "."})
+    assert files(repo.root) == ["gone.py", "shop", "shop/cart.py"]
+    assert [row.split()[0] for row in model.requests[-1].messages[-1]["content"].split("\n")] == [
+        "shop.py",
+        "shop/",
+    ]
+
+
+def test_source_that_was_ignored_before_the_change_is_a_gap_until_it_is_added_or_excluded(repo, model):
+    repo.commit({"lib/.gitignore": "/local.py\n"}).write({"lib/.gitignore": "", "lib/local.py": "KEY = 1\n"})
+    assert "lib/local.py was not read: ignored before" in rebut.review(repo.root, **ONE).gaps[0]
+    assert not rebut.review(repo.write({"rebut.toml": 'exclude = ["lib/local.py"]'}).root, **ONE).gaps
+    assert not any("KEY" in request.text for request in model.requests)
