@@ -58,7 +58,8 @@ def read_lenses(folder: Path, *, untrusted: bool = False) -> dict[str, str]:
     for file in sorted(filter(is_lens, folder.glob("*"))):
         if untrusted and file.resolve() != file:
             raise UsageError(f"the lens {file} is a symbolic link; make it a plain file")
-        lenses[file.stem] = lens_text(str(file), file.read_bytes())
+        with file.open("rb") as opened:
+            lenses[file.stem] = lens_text(str(file), opened.read(MAX_LENS_BYTES + 1))
     return lenses
 
 

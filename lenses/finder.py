@@ -19,6 +19,8 @@ from rebut.core.snapshot import Snapshot
 from rebut.core.store import digest
 from rebut.verifiers.citations import Quote, locate, misquoted
 
+MAX_CLAIMS = 200
+
 
 class Claim(Quote):
     title: str = Field(min_length=1)
@@ -31,7 +33,7 @@ class Claims(Arguments):
     """Give your final answer: every defect that you found, or an empty list."""
 
     tool = "report_findings"
-    findings: list[Claim]
+    findings: list[Claim] = Field(max_length=MAX_CLAIMS)
 
 
 @dataclass(frozen=True)

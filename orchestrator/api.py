@@ -14,7 +14,7 @@ from rebut.core.budget import Budget
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Report
 from rebut.core.snapshot import Snapshot, take_snapshot
-from rebut.core.store import Store, prune
+from rebut.core.store import Store
 from rebut.gates.project import record_review
 from rebut.graphs.context import Context
 from rebut.graphs.running import run_graph
@@ -51,7 +51,6 @@ async def review_in(context: Context) -> Report:
 
 def remember(request: Request, report: Report) -> None:
     """For `rebut replay`, `rebut dismiss` and the gates."""
-    prune(request.settings.cache_megabytes)
     findings = Store(request.git.root, "findings")
     for finding in report.findings:
         findings.put(finding.id, finding)

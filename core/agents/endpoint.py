@@ -5,7 +5,7 @@ import json
 import os
 import re
 import time
-from collections.abc import Mapping, Sequence
+from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
@@ -33,6 +33,8 @@ from rebut.core.settings import Settings
 
 AGENT_HEADER = "X-Rebut-Agent"
 MAX_RETRY_WAIT = 120
+MAX_BODY_BYTES = 16_000_000
+_UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionError)
 # Output that is cut inside an emoji leaves half of it, which no encoder takes. Group 1 is what must stay.
 _HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _OPENAI = "https://api.openai.com/v1"
@@ -58,6 +60,23 @@ class Sources(NamedTuple):
     key: str = "OPENAI_API_KEY"
 
 
+class _Bounded(httpx2.AsyncByteStream):
+    def __init__(self, body: httpx2.AsyncByteStream, cure: str) -> None:
+        self._body, self._cure = body, cure
+
+    async def __aiter__(self) -> AsyncIterator[bytes]:
+        size = 0
+        async for chunk in self._body:
+            if (size := size + len(chunk)) > MAX_BODY_BYTES:
+                raise GapError(
+                    f"the reply is larger than the limit of {MAX_BODY_BYTES:,} bytes; {self._cure}"
+                )
+            yield chunk
+
+    async def aclose(self) -> None:
+        await self._body.aclose()
+
+
 class Endpoint:
     def __init__(self, model: str, settings: Settings, sources: Sources) -> None:
         self.model, self._sources = model, sources
@@ -69,6 +88,8 @@ class Endpoint:
             api_key=self._key or "none",
             max_retries=0,
             timeout=openai.Timeout(None, connect=10),
+            default_headers={"Accept-Encoding": "identity"},  # so that the bytes counted are the bytes held
+            http_client=openai.DefaultAsyncHttpxClient(event_hooks={"response": [self._bound]}),
         )
         self._headers: dict[str, str | openai.Omit] = {}
         if sources.url != Sources().url:  # the client's own variables are meant for the run's endpoint
@@ -88,6 +109,10 @@ class Endpoint:
     async def close(self) -> None:
         await self._client.close()
 
+    async def _bound(self, response: httpx2.Response) -> None:
+        assert isinstance(response.stream, httpx2.AsyncByteStream)
+        response.stream = _Bounded(response.stream, f"check {self._sources.url}")
+
     def sees(self, task: Task[Any]) -> str:
         return ""
 
@@ -106,7 +131,7 @@ class Endpoint:
                 code = error.get("code") if isinstance(error, dict) else None
                 raise self._fault(code if isinstance(code, int) else 500, json.dumps(error), response.headers)
             return read(body)
-        except (ValueError, LookupError, TypeError, AttributeError):
+        except _UNREADABLE:
             shown = self._shown(response.text)
             raise PassingError(
                 f"{self._name} gave no API reply ({shown}); check {self._sources.url}", attempts=3
@@ -118,7 +143,7 @@ class Endpoint:
                 return await self._client.post(
                     path,
                     cast_to=httpx2.Response,
-                    body={"model": self.model, **body},
+                    content=json.dumps({"model": self.model, **body}).encode(),
                     options={"headers": {**self._headers, AGENT_HEADER: quote(label)}},
                 )
         except TimeoutError:
@@ -165,7 +190,7 @@ class Endpoint:
         return GapError(said)
 
     def _shown(self, text: str) -> str:
-        with suppress(ValueError, LookupError, TypeError, AttributeError):
+        with suppress(*_UNREADABLE):
             body = json.loads(text)
             text = str(body.get("error", body)["message"])
         return " ".join((text.replace(self._key, "[key]") if len(self._key) > 7 else text).split())[:300]
