@@ -12,6 +12,7 @@ from rebut.core.dossier import Shard, make_shards, nearest
 from rebut.core.errors import GapError
 from rebut.core.events import Event, Notify
 from rebut.core.schemas import CRITIC, Dismissal, Finding
+from rebut.graphs.running import Steps
 from rebut.lenses.catalog import Selection
 from rebut.lenses.critic import Critic
 from rebut.lenses.finder import Search, lens_status, search
@@ -23,7 +24,7 @@ Result = TypeVar("Result")
 
 
 @dataclass(frozen=True)
-class Context:
+class Context(Steps):
     bench: Bench
     selection: Selection
     budget: Budget

@@ -2,13 +2,17 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import Any, Protocol
+from typing import Any
 
 
-class Steps(Protocol):
-    async def start_ahead(self) -> None: ...
+class Steps:
+    """What a graph's nodes share."""
 
-    async def stop(self) -> None: ...
+    async def start_ahead(self) -> None:
+        """Starts what needs no graph, if anything."""
+
+    async def stop(self) -> None:
+        """Ends what is still under way, if anything."""
 
 
 async def run_graph(load: Callable[[], Any], steps: Steps, state: dict[str, Any]) -> dict[str, Any]:

@@ -1,18 +1,19 @@
 """Runs a model's reproduction, since its word that a script fails is worth nothing."""
 
 import asyncio
-from collections.abc import Collection, Iterable
+from collections.abc import Collection, Sequence
 
 from pydantic import BaseModel, Field
 
 from rebut.core.agents.arguments import Arguments, Part
 from rebut.core.agents.protocol import Tool
-from rebut.core.bench import Bench, Run
+from rebut.core.bench import Bench, Run, Workspace
 from rebut.core.errors import GapError
 from rebut.core.git import GitError
 from rebut.core.schemas import Finding, Reproduction, Suggestion
 from rebut.core.snapshot import Snapshot, Tree
 from rebut.core.snapshot.changes import examine, list_changes
+from rebut.core.snapshot.objects import MAX_TEXT_BYTES
 from rebut.core.store import Store, digest
 from rebut.verifiers.witness import witness_lines
 
@@ -37,61 +38,64 @@ class Script(Arguments):
         return Reproduction.model_validate(self.model_dump())
 
 
-class _Transcript(BaseModel):
+class Transcript(BaseModel):
     text: str
+    files: dict[str, str] = {}
+    """The watched files that the command changed."""
 
 
 def run_tool(bench: Bench) -> Tool:
-    # Output holds times and addresses. Keeping it lets an unchanged re-review find its later turns in the cache.
-    transcripts = Store(bench.snapshot.root, "transcripts", enabled=not bench.settings.no_cache)
+    async def earlier(script: Script) -> str:
+        try:
+            return (await transcribe(bench, bench.snapshot.base, script)).text
+        except GapError as error:
+            return f"it could not run: {error}"
 
     async def use(script: Script) -> str:
-        trees = bench.snapshot.head, bench.snapshot.base
-        key = digest([tree.id for tree in trees], script.model_dump())
-        if kept := transcripts.get(key, _Transcript):
-            return kept.text
-        sides = {tree.id: tree for tree in trees}.values()
-        runs = await _run_on(bench, sides, script.as_reproduction())
-        text, *before = (_told(run) for run in runs)
-        for earlier in before:
-            text += f"\n\nBefore the change: {'exactly the same' if earlier == text else earlier}"
-        transcripts.put(key, _Transcript(text=text))
-        return text
+        head = transcribe(bench, bench.snapshot.head, script)
+        if bench.snapshot.base.id == bench.snapshot.head.id:
+            return (await head).text
+        after, before = await asyncio.gather(head, earlier(script), return_exceptions=True)
+        if isinstance(after, BaseException):
+            raise after
+        return f"{after.text}\n\nBefore the change: {'exactly the same' if before == after.text else before}"
 
     return Tool(Script, use)
+
+
+async def transcribe(
+    bench: Bench, tree: Tree, script: Script, seconds: float = SECONDS, watched: Sequence[str] = ()
+) -> Transcript:
+    """Output holds times and addresses. Keeping it lets a later run find the turns that followed in the cache."""
+    kept = Store(bench.snapshot.root, "transcripts", enabled=not bench.settings.no_cache)
+    # A coder's run also depends on the environment, which the user may mend between two builds.
+    key = digest(tree.id, script.model_dump(), *([watched, await bench.fingerprint()] if watched else []))
+    if transcript := kept.get(key, Transcript):
+        return transcript
+    async with bench.workspace(tree) as workspace:
+        _write(workspace, script.as_reproduction())
+        before = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched}
+        run = await workspace.shell(script.command, seconds=seconds)
+        after = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched}
+    files = {path: data.decode("utf-8-sig") for path, data in after.items() if data and data != before[path]}
+    kept.put(key, transcript := Transcript(text=f"{ending(run)}\n{_tail(run.output)}", files=files))
+    return transcript
 
 
 async def run_reproduction(
     bench: Bench, tree: Tree, reproduction: Reproduction, trace: Collection[str] = ()
 ) -> Run:
     async with bench.workspace(tree) as workspace:
-        try:
-            for file in reproduction.files:
-                workspace.write(file.path, file.content)
-        except (ValueError, OSError) as error:
-            raise GapError(f"its files cannot be written: {error}") from None
+        _write(workspace, reproduction)
         return await workspace.shell(reproduction.command, seconds=SECONDS, trace=trace)
 
 
-async def _run_on(
-    bench: Bench, trees: Iterable[Tree], reproduction: Reproduction, trace: Collection[str] = ()
-) -> list[Run | GapError]:
-    """The first tree is the head, without which the others say nothing."""
-
-    async def attempt(tree: Tree) -> Run | GapError:
-        try:
-            return await run_reproduction(bench, tree, reproduction, trace)
-        except GapError as error:
-            return error
-
-    runs = await asyncio.gather(*map(attempt, trees))
-    if isinstance(runs[0], GapError):
-        raise runs[0]
-    return runs
-
-
-def _told(run: Run | GapError) -> str:
-    return f"{ending(run)}\n{_tail(run.output)}" if isinstance(run, Run) else f"it could not run: {run}"
+def _write(workspace: Workspace, reproduction: Reproduction) -> None:
+    try:
+        for file in reproduction.files:
+            workspace.write(file.path, file.content)
+    except (ValueError, OSError) as error:
+        raise GapError(f"its files cannot be written: {error}") from None
 
 
 def ending(run: Run) -> str:
@@ -124,7 +128,12 @@ async def _reproduced(bench: Bench, finding: Finding, reproduction: Reproduction
     trees = {"head": snapshot.head, "base": snapshot.base}
     if patched := await asyncio.to_thread(with_patch, snapshot, patch):
         trees["patch"] = patched
-    results = await _run_on(bench, trees.values(), reproduction, trace)
+    results = await asyncio.gather(
+        *(run_reproduction(bench, tree, reproduction, trace) for tree in trees.values()),
+        return_exceptions=True,
+    )
+    if isinstance(results[0], BaseException):
+        raise results[0]
     runs = {side: run for side, run in zip(trees, results, strict=True) if isinstance(run, Run)}
     head, passes = runs["head"], [side for side, run in runs.items() if passed(run)]
     if passed(head) or not started(head):
