@@ -1,28 +1,24 @@
-"""What the runners outside Python share: choosing cases, going on after a crash, and naming what went wrong."""
+"""What the runners outside Python share: owning a package, choosing cases, and going on after a crash."""
 
 import re
-import shlex
 from abc import abstractmethod
-from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from pathlib import PurePosixPath
 from typing import ClassVar
 
-from rebut.core.bench import Bench, Run, Workspace
+from rebut.core.bench import Bench, Workspace
 from rebut.core.bench.packages import language_of
-from rebut.core.runners.results import Case, Conventions, Failure, Request, Results
+from rebut.core.runners.commands import in_folder
+from rebut.core.runners.results import Case, Conventions, Request, Results
 from rebut.core.snapshot import Tree
 
-MOST_NAMES = 100
+_MOST_NAMES = 100
 """Past this many tests, whole files are run and the results are sifted."""
-_MOST_RESTARTS = 5
+MOST_RESTARTS = 5
 _MOST_SECONDS = 3600
-_MOST_OUTPUT = 6000
 _NO_TOOL = re.compile(r"(?:line \d+|env): \W?([\w./-]+)\W?: (?:command not found|No such file)")
-_COLOUR = re.compile(r"\x1b\[[\d;]*m")
-_COMPLAINT = re.compile(r"^\W*(\w*Error\b.*: |error\b|panic: |fatal error|go: )|: (command )?not found", re.I)
 
 
 @dataclass(frozen=True)
@@ -69,7 +65,7 @@ class Adapter(Conventions):
         if request.only is not None and request.patience != Request.patience:
             seconds = min(seconds, request.patience)
         total, part = Results(), request
-        for _ in range(1 + _MOST_RESTARTS):
+        for _ in range(1 + MOST_RESTARTS):
             done = {case.id: case for case in total.cases if case.outcome != "unreached"}
             crashed = [case for case in done.values() if case.outcome == "crashed"]
             results = await self.attempt(workspace, part, seconds - total.seconds, crashed)
@@ -89,8 +85,8 @@ class Adapter(Conventions):
 
     def within(self, command: str, case: Case | None = None, patience: float = 0) -> str:
         """`command`, run from the package's folder. One that shows a hang gets an end."""
-        enter = f"cd {shlex.quote(f'./{self.folder}')} && " if self.folder.parts else ""
-        return enter + (f"timeout {patience:.0f} " if case and case.outcome == "hung" else "") + command
+        limit = f"timeout {patience:.0f} " if case and case.outcome == "hung" else ""
+        return in_folder(self.folder, limit + command)
 
     def relative(self, path: str) -> str:
         return str(PurePosixPath(path).relative_to(self.folder))
@@ -106,71 +102,8 @@ def _is_asked(case: Case, request: Request) -> bool:
 def names_asked(request: Request) -> list[str] | None:
     """The names of the tests to run, without their files. None where whole files have to run."""
     named = [test.partition("::") for test in request.only or ()]
-    if not 0 < len(named) <= MOST_NAMES or not all(name for _, _, name in named):
+    if not 0 < len(named) <= _MOST_NAMES or not all(name for _, _, name in named):
         return None
     if set(request.files or ()) - {file for file, _, _ in named}:
         return None
     return list(dict.fromkeys(name for _, _, name in named))
-
-
-def new_case(file: str, name: str = "", function: str = "") -> Case:
-    """Without a name, it stands for all the tests of `file`."""
-    test = f"{file}::{name}" if name else file
-    return Case(id=test, file=file, function=f"{file}::{function}" if function else test, key=test)
-
-
-def failed(case: Case, output: str, message: str = "", in_setup: bool = False) -> Case:
-    output = _COLOUR.sub("", output)
-    if len(output) > _MOST_OUTPUT:  # Some tools put the cause first, and some last.
-        output = f"{output[: _MOST_OUTPUT // 2]}\n[...]\n{output[-_MOST_OUTPUT // 2 :]}"
-    message = " ".join(_COLOUR.sub("", message or complaint(output)).split())[:400]
-    failure = Failure(message=message, output=output, in_setup=in_setup)
-    return case.model_copy(update={"outcome": "failed", "failures": [failure]})
-
-
-def skipped(case: Case, reason: str) -> Case:
-    failure = Failure(message=" ".join(reason.split())[:400] or "no reason given")
-    return case.model_copy(update={"outcome": "skipped", "failures": [failure]})
-
-
-def unloaded(file: str, output: str, message: str = "") -> Case:
-    """`file` does not compile or load. Without one, the runner does not start."""
-    return failed(new_case(file), output, message).model_copy(update={"loading": True})
-
-
-def cut_short(case: Case, run: Run, output: str, how: str = "") -> Case:
-    """`case` was running when its process ended, or was ended."""
-    hung = run.stopped == "time"
-    how = "it does not end" if hung else f"the process {run.ending}" if run.stopped or not how else how
-    changes = {
-        "outcome": "hung" if hung else "crashed",
-        "seconds": run.seconds,
-        "loading": case.id == case.file,
-    }
-    return failed(case, output, how).model_copy(update=changes)
-
-
-def not_started(run: Run, output: str) -> Case:
-    return cut_short(new_case(""), run, output) if run.stopped else unloaded("", output)
-
-
-def complaint(output: str) -> str:
-    lines = [line for line in output.splitlines() if line.strip()]
-    return (
-        next((line for line in lines if _COMPLAINT.search(line[:300])), " ".join(lines[-3:])) or "no output"
-    )
-
-
-def numbered(cases: Iterable[Case]) -> list[Case]:
-    """Tests of one name are told apart by their order."""
-    counts, unique = Counter[str](), []
-    for case in cases:
-        counts[case.id] += 1
-        name = case.id if counts[case.id] == 1 else f"{case.id} ({counts[case.id]})"
-        unique.append(case.model_copy(update={"id": name, "key": name}))
-    return unique
-
-
-def literal(name: str) -> str:
-    """A pattern for `name` that Go and JavaScript both accept."""
-    return re.sub(r"[\\^$.*+?()[\]{}|]", r"\\\g<0>", name)

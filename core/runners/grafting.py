@@ -1,9 +1,10 @@
-"""Makes the tree that has one side's source and the other side's tests."""
+"""Makes edited trees, such as the one that has one side's source and the other side's tests."""
 
 import os
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from contextlib import suppress
 
+from rebut.core.git import file_name
 from rebut.core.runners.results import Runner
 from rebut.core.snapshot import Tree, UnreadableError
 from rebut.core.snapshot.objects import Entry
@@ -24,7 +25,8 @@ def graft(runner: Runner, code: Tree, tests: Tree) -> Tree:
 
 
 def differing(one: Tree, other: Tree) -> list[str]:
-    return sorted({path for path, _ in one.entries.items() ^ other.entries.items()})
+    names = one.objects.git.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", one.id, other.id)
+    return sorted(map(file_name, names))
 
 
 def edited(tree: Tree, files: Mapping[str, Entry | str | None]) -> Tree:
@@ -41,3 +43,12 @@ def edited(tree: Tree, files: Mapping[str, Entry | str | None]) -> Tree:
             rows.append(os.fsencode(f"{mode} {blob}\t{path}\0"))
         git.run("update-index", "--add", "--replace", "-z", "--index-info", stdin=b"".join(rows))
         return Tree(tree.objects, git.text("write-tree"))
+
+
+def rewritten(text: str, edits: Iterable[tuple[int, int, str]]) -> str:
+    """Each edit is a start and an end, in bytes of UTF-8, and what goes there. Those at one place keep their order."""
+    data, pieces, done = text.encode(), list[str](), 0
+    for start, end, replacement in sorted(edits, key=lambda edit: edit[:2]):
+        pieces += [data[done:start].decode(), replacement]
+        done = max(done, end)
+    return "".join(pieces) + data[done:].decode()

@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 from pathlib import PurePosixPath
 from xml.etree import ElementTree
@@ -10,11 +10,12 @@ from xml.etree import ElementTree
 from rebut.core.bench import Workspace
 from rebut.core.errors import GapError
 from rebut.core.filekinds import is_code, supports_tests
-from rebut.core.runners import adapter
+from rebut.core.runners.adapter import Adapter
+from rebut.core.runners.cases import failed, new_case, not_started, numbered, passed, skipped, unnumbered
 from rebut.core.runners.results import Case, Request, Results
 from rebut.core.snapshot import Tree
 
-MAX_REPORT_BYTES = 50_000_000
+MAX_REPORT_BYTES, MAX_REPORT_TAGS, MAX_REPORT_TESTS = 50_000_000, 1_000_000, 200_000
 # The command's status says nothing about one test, since others may have failed all along.
 _VERDICT = (
     "import glob, sys, xml.etree.ElementTree as x; "
@@ -25,7 +26,7 @@ _VERDICT = (
 
 
 @dataclass(frozen=True)
-class JUnit(adapter.Adapter):
+class JUnit(Adapter):
     test_command: str
     reports: str
     name = "the test command"
@@ -49,9 +50,9 @@ class JUnit(adapter.Adapter):
         before = self._written(workspace)
         run = await workspace.shell(self.test_command, seconds=seconds)
         fresh = [path for path, time in self._written(workspace).items() if before.get(path) != time]
-        cases = [] if run.stopped else adapter.numbered(self._cases(workspace, fresh))
+        cases = [] if run.stopped else numbered(self._cases(workspace, fresh))
         if run.status and not any(case.bad for case in cases):
-            cases.append(adapter.not_started(run, run.output))
+            cases.append(not_started(run, run.output))
         elif not cases:
             state = "holds no tests" if fresh else "is stale" if before else "was not written"
             raise GapError(
@@ -62,7 +63,7 @@ class JUnit(adapter.Adapter):
 
     def command(self, tests: Sequence[str], case: Case, options: Sequence[str], patience: float) -> str:
         command = self.within(f"bash -c {shlex.quote(self.test_command)}", case, patience)
-        verdict = shlex.join(["python3", "-c", _VERDICT, self.reports, re.sub(r" \(\d+\)$", "", case.id)])
+        verdict = shlex.join(["python3", "-c", _VERDICT, self.reports, unnumbered(case.id)])
         return command if case.loading else f"{command}; {verdict}"
 
     def missing(self, case: Case) -> str | None:
@@ -73,15 +74,20 @@ class JUnit(adapter.Adapter):
         return {str(file.relative_to(workspace.path)): file.lstat().st_ctime_ns for file in files}
 
     def _cases(self, workspace: Workspace, reports: Sequence[str]) -> Iterator[Case]:
-        homes, room = _Homes(workspace.tree, self.files_of(workspace.tree)), MAX_REPORT_BYTES
+        """The limits are for all reports together. Tags count since an empty one is cheap to write, and not to hold."""
+        homes, size, tags, tests = _Homes(workspace.tree, self.files_of(workspace.tree)), 0, 0, 0
         for path in reports:
-            data = workspace.read(path, room + 1) or b""
-            if (room := room - len(data)) < 0:
-                raise GapError(
-                    f"{self.reports} is past the limit of {MAX_REPORT_BYTES:,} bytes; log less in it"
-                )
-            for element in _parse(data, path).iter("testcase"):
-                yield _case(element, homes, workspace)
+            data = workspace.read(path, MAX_REPORT_BYTES - size + 1) or b""
+            size, tags = size + len(data), tags + data.count(b"<")
+            self._check_limit(size, MAX_REPORT_BYTES, "bytes")
+            self._check_limit(tags, MAX_REPORT_TAGS, "tags")
+            elements = list(_parse(data, path).iter("testcase"))
+            self._check_limit(tests := tests + len(elements), MAX_REPORT_TESTS, "tests")
+            yield from (_case(element, homes, workspace.clean) for element in elements)
+
+    def _check_limit(self, count: int, most: int, unit: str) -> None:
+        if count > most:
+            raise GapError(f"{self.reports} is past the limit of {most:,} {unit}; run or log less")
 
 
 class _Builder(ElementTree.TreeBuilder):
@@ -112,23 +118,23 @@ class _Homes:
         for path in (file.removeprefix("./"), owner):
             if path in self._tree.entries:
                 return path
-        parts = tuple(re.split(r"[./\\$:]+", owner))[:20]
+        parts = tuple(re.split(r"[./\\$:]+", owner, maxsplit=20))[:20]
         spans = (parts[start:end] for end in range(len(parts), 0, -1) for start in range(end))
         only = self._files[0] if len(self._files) == 1 else ""
         return next((self._by_ending[span] for span in spans if span in self._by_ending), only)
 
 
-def _case(element: ElementTree.Element, homes: _Homes, workspace: Workspace) -> Case:
-    file, owner, title = (workspace.clean(element.get(name, "")) for name in ("file", "classname", "name"))
+def _case(element: ElementTree.Element, homes: _Homes, clean: Callable[[str], str]) -> Case:
+    file, owner, title = (clean(element.get(name, "")) for name in ("file", "classname", "name"))
     name = "::".join(filter(None, [owner, title])) or "unnamed"
-    case = adapter.new_case(homes.find(file, owner), name, re.sub(r"(?<=\w)\[.*\]$", "", name))
+    parameters = re.search(r"(?<=\w)\[", name) if name.endswith("]") else None
+    case = new_case(homes.find(file, owner), name, name[: parameters.start()] if parameters else name)
     for child in element:
         if child.tag in ("failure", "error"):
-            output, message = (workspace.clean(text or "") for text in (child.text, child.get("message")))
-            return adapter.failed(case, output, message)
-    if (skip := element.find("skipped")) is not None or element.get("status") in ("notrun", "disabled"):
-        return adapter.skipped(case, "" if skip is None else workspace.clean(skip.get("message", "")))
-    return case.model_copy(update={"outcome": "passed"})
+            return failed(case, clean(child.text or ""), clean(child.get("message", "")))
+    if (skip := element.find("skipped")) is not None:
+        return skipped(case, clean(skip.get("message", "")))
+    return skipped(case, "") if element.get("status") in ("notrun", "disabled") else passed(case)
 
 
 def _by_indentation(title: str, text: str) -> range | None:

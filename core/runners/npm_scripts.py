@@ -4,13 +4,19 @@ import re
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from fnmatch import fnmatchcase
+from itertools import groupby
 from pathlib import PurePosixPath
 
 from rebut.core.bench.packages import table
+from rebut.core.errors import GapError
+from rebut.core.runners.results import storable
 from rebut.core.snapshot import Tree
+
+MAX_SCRIPTS, MAX_SCRIPT_CHARS, MAX_SCRIPT_DEPTH = 2000, 20_000, 20
 
 # Words keep their quotes, so that the shell expands what it would for npm.
 _WORD = re.compile(r"""(?:"(?:\\.|[^"\\])*"|'[^']*'|\\.|[^\s"'\\;&|()])+|[;&|()]+""")
+_VARIABLE = re.compile(r"\w+=")
 _MANAGERS = ("npm", "pnpm", "yarn", "bun", "run-s", "run-p", "npm-run-all")
 _WRAPPERS = ("cross-env", "env", "npx", "exec", "--", "pnpm", "yarn", "npm")
 _PROGRAMS = {
@@ -44,27 +50,46 @@ class Step:
 
 def steps(tree: Tree, folder: PurePosixPath) -> list[Step]:
     """Those of the `test` script that start a runner that rebut knows."""
-    scripts = table(tree, folder / "package.json", "scripts")
-    found = filter(None, map(_step, _commands(scripts, "test", set())))
+    scripts = _Scripts(table(tree, folder / "package.json", "scripts"), folder)
+    found = filter(None, map(_step, scripts.commands("test")))
     return list({repr(step): step for step in found}.values())
 
 
-def _commands(scripts: Mapping[str, object], name: str, seen: set[str]) -> Iterator[list[str]]:
-    seen.add(name)
-    words: list[str] = []
-    for word in [*_WORD.findall(str(scripts.get(name, ""))), ";"]:
-        if word[0] not in ";&|()":
-            words.append(word)
-            continue
-        variables = [word for word in words if re.match(r"\w+=", word)]
-        program, *rest = [word for word in words if word not in (*variables, "cross-env")] or [""]
-        wanted = [word.strip("'\"") for word in rest] if program in _MANAGERS else []
-        called = [script for script in scripts if any(fnmatchcase(script, word) for word in wanted)]
-        passed = rest[rest.index("--") + 1 :] if "--" in rest else []
-        for script in (script for script in called if script not in seen):
-            yield from ([*variables, *command, *passed] for command in _commands(scripts, script, seen))
-        yield [] if called else words
-        words = []
+class _Scripts:
+    def __init__(self, scripts: Mapping[str, object], folder: PurePosixPath) -> None:
+        self._scripts, self._folder = scripts, folder
+        self._followed: set[str] = set()
+        self._chars = 0
+
+    def commands(self, name: str, depth: int = 0) -> Iterator[list[str]]:
+        """The words of each command of a script. One that calls other scripts gives way to theirs."""
+        for words in _split(self._follow(name, depth)):
+            variables = list(filter(_VARIABLE.match, words))
+            program, *rest = [w for w in words if not _VARIABLE.match(w) and w != "cross-env"] or [""]
+            wanted = [word.strip("'\"") for word in rest] if program in _MANAGERS else []
+            called = [script for script in self._scripts if any(fnmatchcase(script, word) for word in wanted)]
+            passed = rest[rest.index("--") + 1 :] if "--" in rest else []
+            if not called:
+                yield words
+            for script in called:
+                if script not in self._followed:
+                    yield from ([*variables, *inner, *passed] for inner in self.commands(script, depth + 1))
+
+    def _follow(self, name: str, depth: int) -> str:
+        text = storable(str(self._scripts.get(name, "")))
+        self._followed.add(name)
+        self._chars += len(text)
+        if len(self._scripts) > MAX_SCRIPTS or self._chars > MAX_SCRIPT_CHARS or depth > MAX_SCRIPT_DEPTH:
+            raise GapError(
+                f"{self._folder / 'package.json'} is past the limit of {MAX_SCRIPTS:,} scripts, with a `test` script "
+                f"of {MAX_SCRIPT_CHARS:,} characters and {MAX_SCRIPT_DEPTH} levels; set `test_command` and `junit_xml`"
+            )
+        return text
+
+
+def _split(script: str) -> Iterator[list[str]]:
+    runs = groupby(_WORD.findall(script), key=lambda word: word[0] in ";&|()")
+    return (list(words) for is_joint, words in runs if not is_joint)
 
 
 def _step(words: Sequence[str]) -> Step | None:
@@ -73,7 +98,7 @@ def _step(words: Sequence[str]) -> Step | None:
         if at is None or (runner == "node" and "--test" not in words):
             continue
         before, rest = [word for word in words[:at] if word not in _WRAPPERS], list(words[at + 1 :])
-        variables = [word for word in before if re.match(r"\w+=", word)]
+        variables = list(filter(_VARIABLE.match, before))
         # Coverage tools and their like go, but not a node that is given options for the runner.
         program = [*(before[before.index("node") :] if "node" in before else ()), words[at]]
         if runner == "jest" and "jest" not in words[at]:

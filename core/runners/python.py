@@ -14,11 +14,13 @@ from rebut.core.bench import Bench, Workspace, layout
 from rebut.core.bench.equipment import Equipment
 from rebut.core.bench.installs import module_name
 from rebut.core.filekinds import is_test
+from rebut.core.runners.adapter import MOST_RESTARTS
+from rebut.core.runners.commands import in_folder, must_print
 from rebut.core.runners.journal import read_journal
+from rebut.core.runners.listing import once_a_tree, testlike_paths
 from rebut.core.runners.results import Case, Conventions, Request, Results, Runner
 from rebut.core.snapshot import Tree
 
-_MOST_RESTARTS = 5
 _WATCHDOG = (
     "import faulthandler, os, runpy, sys; "
     "faulthandler.dump_traceback_later({:.0f}, exit=True, file=os.dup(2)); del sys.argv[0]; "
@@ -26,8 +28,7 @@ _WATCHDOG = (
 _PYTEST_FILE = re.compile(r"(^|/)\.?pytest\.(ini|toml)$")
 _SHARED_FILE = re.compile(r"(^|/)(pyproject\.toml|setup\.cfg|tox\.ini)$")
 _PYTEST_SECTION = re.compile(r"^\[(?:tool[.:])?pytest\b.*\n?(?:(?!\[).*\n?)*", re.MULTILINE)
-# A test that calls os._exit(0) leaves a good status and no summary.
-_SUMMARY = " 2>&1 | awk '{print} /[0-9] passed|^OK/ {ok = 1} END {exit !ok}'"
+_SUMMARY = must_print("[0-9] passed|^OK")
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ class PythonRunner(Conventions):
         """Goes on past a test that takes the interpreter down."""
         command, orders = self._launch(workspace, request)
         total = Results()
-        for _ in range(1 + _MOST_RESTARTS):
+        for _ in range(1 + MOST_RESTARTS):
             done = {case.id: case for case in total.cases if case.outcome != "unreached"}
             orders |= {**vars(request), "done": list(done)}
             left = seconds and seconds - total.seconds
@@ -92,11 +93,8 @@ class PythonRunner(Conventions):
         """The command and orders for the whole suite, with the injected `module` to start the runner."""
         command, orders = self._launch(workspace, Request())
         python = self._python([])
-        return f"{python}-m {module} {command.removeprefix(python)}", {
-            **orders,
-            **vars(Request()),
-            "done": [],
-        }
+        orders |= {**vars(Request()), "done": []}
+        return f"{python}-m {module} {command.removeprefix(python)}", orders
 
     def opening(self, options: Sequence[str]) -> str:
         """A command for people, which runs the tests whose `label`s are put after it."""
@@ -106,7 +104,7 @@ class PythonRunner(Conventions):
         return self._arguments([test], [])[-1]
 
     def missing(self, case: Case) -> str | None:
-        text = f"{case.message}\n{case.failures[0].output if case.failures and not case.id else ''}"
+        text = f"{case.message}\n{'' if case.id else case.failure.output}"
         if option := re.search(r"unrecognized arguments: (\S+)|Missing required plugins: (.+)", text):
             return option[2] or f"the pytest plugin that has {option[1]}"
         if fixture := re.search(r"fixture '(\w+)' not found", text):
@@ -114,22 +112,28 @@ class PythonRunner(Conventions):
             return None if ours else f"the pytest plugin that has the fixture {fixture[1]}"
         if not (module := re.search(r"No module named '?(\w+)", text)):
             return None
-        own = re.compile(rf"(^|/){module[1]}(\.py$|/.*\.py$)")
-        paths = (*self.bench.snapshot.head.entries, *self.bench.snapshot.base.entries)
-        return None if module[1] in sys.stdlib_module_names or any(map(own.search, paths)) else module[1]
+        snapshot, name = self.bench.snapshot, module[1]
+        is_own = name in _module_names(snapshot.head) or name in _module_names(snapshot.base)
+        return None if is_own or name in sys.stdlib_module_names else name
+
+    def cure(self, case: Case) -> str | None:
+        if not (module := self.missing(case)):
+            return None
+        return f"install {module} in the project's environment, or name another in the `python` setting"
 
     @cached_property
     def _known(self) -> list[str]:
         """Its test files, and those that the change took away: a tree may have been given them back."""
         snapshot = self.bench.snapshot
-        gone = set(layout.suite_files(snapshot.base)).difference(layout.suite_files(snapshot.head))
+        gone = set(_suite_files(snapshot.base)).difference(_suite_files(snapshot.head))
         return [*self.files, *sorted(filter(self.could_hold, gone))]
 
     def _python(self, arguments: Sequence[str]) -> str:
-        enter = f"cd {shlex.quote(f'./{self.folder}')} && " if self.folder.parts else ""
+        variables = self._variables()
         if self.venv:
-            enter += f'PATH="$PWD"/{shlex.quote(os.path.relpath(self.venv, self.folder))}/bin:"$PATH" '
-        return f"{enter}{self._variables()}python {shlex.join(arguments)}"
+            venv = shlex.quote(os.path.relpath(self.venv, self.folder))
+            variables = f'PATH="$PWD"/{venv}/bin:"$PATH" {variables}'
+        return in_folder(self.folder, f"{variables}python {shlex.join(arguments)}")
 
     def _variables(self) -> str:
         return ""
@@ -197,7 +201,7 @@ def python_runners(bench: Bench, equipment: Equipment) -> list[Runner]:
         files = [file for file in every if bench.packages.is_affected("python", file)]
         if not files and (every or str(folder) in spared):
             continue
-        needed, venv = layout.needed_runner(tree, folder, every), equipment.venv_of(folder)
+        needed, venv = _needed_runners(tree)[folder], equipment.venv_of(folder)
         if needed == "django":
             runners.append(
                 Unittest(bench, folder, files, layout.django_entry(tree, folder), "django", venv=venv)
@@ -215,14 +219,31 @@ def has_python_tests(tree: Tree) -> bool:
     return bool(_files_by_project(tree))
 
 
+_suite_files = once_a_tree(layout.suite_files)
+
+
+@once_a_tree
+def _module_names(tree: Tree) -> set[str]:
+    """Of its modules, and of the folders around them."""
+    modules = (path.removesuffix(".py") for path in tree.entries if path.endswith(".py"))
+    return {name for module in modules for name in module.split("/")}
+
+
+@once_a_tree
+def _needed_runners(tree: Tree) -> dict[PurePosixPath, str]:
+    projects = _files_by_project(tree)
+    return {folder: layout.needed_runner(tree, folder, files) for folder, files in projects.items()}
+
+
+@once_a_tree
 def _files_by_project(tree: Tree) -> dict[PurePosixPath, list[str]]:
     """Where the root configures pytest, it also runs the packages that do not."""
     root, *nested = layout.projects(tree)
     shared = layout.configures_pytest(tree, root)
     projects = [root, *(folder for folder in nested if not shared or layout.configures_pytest(tree, folder))]
     found: dict[PurePosixPath, list[str]] = {}
-    for file in layout.suite_files(tree):
+    for file in _suite_files(tree) if testlike_paths(tree) else ():
         found.setdefault(next(filter(PurePosixPath(file).is_relative_to, projects[::-1])), []).append(file)
     if shared and not found:  # Its settings may name other files, or doctests.
-        found[root] = [path for path in tree.entries if is_test(path) and path.endswith(".py")]
+        found[root] = [path for path in testlike_paths(tree) if is_test(path) and path.endswith(".py")]
     return found

@@ -3,33 +3,40 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Literal, Protocol
+from typing import Annotated, Literal, Protocol
 
-from pydantic import BaseModel
+from pydantic import AfterValidator, BaseModel
 
 from rebut.core.bench import Workspace
 from rebut.core.filekinds import is_test
 from rebut.core.runners.sites import find_test
 
+
+def storable(text: str) -> str:
+    """What a test run writes can hold half of a character, which JSON refuses, or a NUL, which a command does."""
+    return text.encode(errors="replace").decode().replace("\0", "?")
+
+
+Text = Annotated[str, AfterValidator(storable)]
 Lines = dict[str, set[int]]
 
 
 class Failure(BaseModel):
-    message: str
-    output: str = ""
-    subtest: str = ""
+    message: Text
+    output: Text = ""
+    subtest: Text = ""
     in_setup: bool = False
 
 
 class Case(BaseModel):
     """One test with one set of parameters. A file that does not load, or a runner that does not start, too."""
 
-    id: str
-    file: str
+    id: Text
+    file: Text
     """From the repository's root. Empty for the runner's start."""
-    function: str
+    function: Text
     """The id without its parameters: the least that a request or a command selects."""
-    key: str
+    key: Text
     """Like `id`, but made from the parameters' values, so it holds when numbered ids shift."""
     outcome: Literal["passed", "failed", "skipped", "crashed", "hung", "unreached"] = "unreached"
     loading: bool = False
@@ -44,8 +51,13 @@ class Case(BaseModel):
         return self.outcome in ("failed", "crashed", "hung")
 
     @property
+    def failure(self) -> Failure:
+        """The first, or an empty one."""
+        return self.failures[0] if self.failures else Failure(message="")
+
+    @property
     def message(self) -> str:
-        return self.failures[0].message if self.failures else ""
+        return self.failure.message
 
     @property
     def name(self) -> str:
@@ -57,7 +69,7 @@ class Results(BaseModel):
     """In the order of the run."""
     executed: Lines = {}
     """All traced lines that ran, between tests too."""
-    options: list[str] = []
+    options: list[Text] = []
     """What a command needs to run a part of the suite as this run did."""
     seconds: float = 0
 
@@ -122,3 +134,6 @@ class Runner(Conventions, Protocol):
 
     def missing(self, case: Case) -> str | None:
         """The module whose absence made `case` fail, unless it is the project's own."""
+
+    def cure(self, case: Case) -> str | None:
+        """What to do, where `case` failed for want of a tool or a module."""

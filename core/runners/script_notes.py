@@ -4,73 +4,83 @@ Each note has a `kind` and, but for `finished`, a `file`. A file is opened and c
 start and end. Opening it again, for the same `project`, replaces what was said of it.
 """
 
-from collections.abc import Iterator, Mapping, Sequence
-from contextlib import suppress
-from typing import Any
+from collections.abc import Callable, Iterator, Sequence
 
-from rebut.core.bench import Run, Workspace
-from rebut.core.runners import adapter
+from rebut.core.bench import Run
+from rebut.core.runners.cases import (
+    clipped,
+    cut_short,
+    failed,
+    new_case,
+    not_started,
+    passed,
+    skipped,
+    unloaded,
+)
+from rebut.core.runners.journal import Note, take_notes
 from rebut.core.runners.results import Case
 
+Key = tuple[str, str]
+"""A file, and the project that runs it."""
 
-def read_notes(run: Run, workspace: Workspace, expected: Sequence[str]) -> Iterator[Case]:
-    reader = _Reader(run, workspace)
-    for note in run.journal:
-        with suppress(KeyError, TypeError, ValueError):  # The tests can write there too.
-            reader.read(note)
+
+def read_notes(run: Run, clean: Callable[[str], str], expected: Sequence[str]) -> Iterator[Case]:
+    reader = _Reader(clean)
+    take_notes(run.journal, reader.read)
     cases = [case for key in sorted(reader.files, key=lambda key: key[1]) for case in reader.files[key]]
     yield from cases
     if reader.running:
-        yield from (adapter.cut_short(case, run, run.output) for case in reader.running.values())
+        output = clipped(run.output)
+        yield from (cut_short(case, run, output) for case in reader.running.values())
     elif (run.status or not reader.finished) and not any(case.bad for case in cases):
-        yield adapter.not_started(run, run.output)
+        yield not_started(run, run.output)
     if not reader.finished and (reader.files or run.stopped):
         opened = {file for file, _ in reader.files}
-        yield from (adapter.new_case(file) for file in expected if file not in opened)
+        yield from (new_case(file) for file in expected if file not in opened)
 
 
 class _Reader:
-    def __init__(self, run: Run, workspace: Workspace) -> None:
-        self.run, self.clean = run, workspace.clean
-        self.files: dict[tuple[str, str], list[Case]] = {}
+    def __init__(self, clean: Callable[[str], str]) -> None:
+        self._clean = clean
+        self._broken: set[Key] = set()
+        self.files: dict[Key, list[Case]] = {}
         self.running: dict[str, Case] = {}
         """For each open file its running test, or else the file itself."""
         self.finished = False
 
-    def read(self, note: Mapping[str, Any]) -> None:
-        kind, file = note["kind"], self.clean(str(note.get("file", "")))
-        key = (file, str(note.get("project") or ""))
-        output, message = (self._text(note.get(name) or "") for name in ("output", "message"))
+    def read(self, note: Note) -> None:
+        kind, file = note["kind"], self._text(note, "file")
+        key = (file, self._text(note, "project"))
         if kind == "finished":
             self.finished = True
         elif kind == "open":
-            self.files[key], self.running[file] = [], adapter.new_case(file)
+            self.files[key], self.running[file] = [], new_case(file)
+            self._broken.discard(key)
         elif kind == "close":
             del self.running[file]
         elif kind == "start":
             self.running[file] = self._case(file, note)
         elif kind == "end":
-            self.running[file] = adapter.new_case(file)
-            self.files[key].append(_ended(self._case(file, note), note, output, message))
-        elif kind in ("broken", "exit") and not any(case.loading for case in self.files.get(key, ())):
-            self._fail_file(self.files.setdefault(key, []), file, output, message, kind == "exit")
+            self.running[file] = new_case(file)
+            self.files[key].append(self._ended(file, note))
+        elif kind in ("broken", "exit") and key not in self._broken:
+            case = unloaded(file, self._text(note, "output"), self._text(note, "message"))
+            if self.files.get(key) or kind == "exit":
+                case.outcome = "crashed"
+            self.files.setdefault(key, []).append(case)
+            self._broken.add(key)
 
-    def _fail_file(self, cases: list[Case], file: str, output: str, message: str, exits: bool) -> None:
-        case = adapter.unloaded(file, output, message)
-        cases.append(case.model_copy(update={"outcome": "crashed"}) if cases or exits else case)
+    def _ended(self, file: str, note: Note) -> Case:
+        case, message = self._case(file, note), self._text(note, "message")
+        if note["outcome"] == "passed":
+            return passed(case)
+        if note["outcome"] == "failed":
+            return failed(case, self._text(note, "output"), message, bool(note.get("setup")))
+        return skipped(case, message)
 
-    def _case(self, file: str, note: Mapping[str, Any]) -> Case:
-        titles = [self._text(title) for title in note["titles"]]
-        return adapter.new_case(file, "::".join(titles), "::".join(titles[: note.get("depth")]))
+    def _case(self, file: str, note: Note) -> Case:
+        titles = [self._clean(str(title)) for title in note["titles"]]
+        return new_case(file, "::".join(titles), "::".join(titles[: note.get("depth")]))
 
-    def _text(self, value: object) -> str:
-        """A JavaScript string can hold half of a character, and a command no NUL."""
-        return self.clean(str(value).encode(errors="replace").decode().replace("\0", "?"))
-
-
-def _ended(case: Case, note: Mapping[str, Any], output: str, message: str) -> Case:
-    if note["outcome"] == "passed":
-        return case.model_copy(update={"outcome": "passed"})
-    if note["outcome"] == "failed":
-        return adapter.failed(case, output, message, bool(note.get("setup")))
-    return adapter.skipped(case, message)
+    def _text(self, note: Note, name: str) -> str:
+        return self._clean(str(note.get(name) or ""))

@@ -13,13 +13,12 @@ from rebut.core.bench.equipment import Equipment
 from rebut.core.bench.overlay import INJECTED
 from rebut.core.bench.packages import ROOT
 from rebut.core.filekinds import is_secret
-from rebut.core.runners.adapter import Adapter
 from rebut.core.runners.go import GoTest
-from rebut.core.runners.javascript import script_runners
 from rebut.core.runners.junit import JUnit
 from rebut.core.runners.python import has_python_tests, python_runners
 from rebut.core.runners.results import Case, Request, Results, Runner
 from rebut.core.runners.rust import CargoTest
+from rebut.core.runners.script_runners import script_runners
 from rebut.core.snapshot import Tree
 from rebut.core.store import Store, digest
 
@@ -37,6 +36,7 @@ _UNREACHABLE = re.compile(
 _NO_FILE = re.compile(r"(?:No such file or directory:|ENOENT.*) '([^'\0]+)'")
 _NO_REPOSITORY = re.compile(r"not a git repository|'git'.* exit status 128")
 GRANT = "grant the variables, ports or sockets that it needs in your own settings"
+REPAIR = f"repair that, or {GRANT}"
 
 
 @dataclass(frozen=True)
@@ -56,10 +56,7 @@ class Suite:
         cached: bool = True,
     ) -> Results:
         """In a fresh copy of `tree`, with `edits` written. Each `attempt` is a run of its own."""
-        settings, grants = self.bench.settings, self.bench.settings.grants
-        # A granted service has a state that no key could stand for.
-        lasting = cached and not (settings.no_cache or grants.env or grants.ports or grants.sockets)
-        store = Store(self.bench.snapshot.root, "tests", enabled=lasting)
+        store = self.store("tests", cached)
         key = digest(self.fingerprint, tree.id, vars(request), attempt, edits)
         if results := await asyncio.to_thread(store.get, key, Results):
             return results
@@ -71,21 +68,24 @@ class Suite:
             await asyncio.to_thread(store.put, key, results)
         return results
 
+    def store(self, kind: str, enabled: bool = True) -> Store:
+        """Off under grants: a granted service has a state that no key could stand for."""
+        settings, grants = self.bench.settings, self.bench.settings.grants
+        lasting = not (settings.no_cache or grants.env or grants.ports or grants.sockets)
+        return Store(self.bench.snapshot.root, kind, enabled=enabled and lasting)
+
     def cure(self, case: Case) -> str | None:
         """What to do, where `case` failed for want of something in its surroundings."""
         if case.outcome != "failed":
             return None
-        if isinstance(self.runner, Adapter):
-            if cure := self.runner.cure(case):
-                return cure
-        elif module := self.runner.missing(case):
-            return f"install {module} in the project's environment, or name another in the `python` setting"
+        if cure := self.runner.cure(case):
+            return cure
         return GRANT if _UNREACHABLE.search(case.message) else self._withheld(case)
 
     def _withheld(self, case: Case) -> str | None:
         """The copy lacks some of what the user's own checkout has."""
-        snapshot, output = self.bench.snapshot, case.failures[0].output if case.failures else ""
-        if _NO_REPOSITORY.search(f"{case.message} {output}"):
+        snapshot = self.bench.snapshot
+        if _NO_REPOSITORY.search(f"{case.message} {case.failure.output}"):
             return "the sandbox's copy has no .git folder; run `git init` in `setup`, or leave it out with `test_args`"
         if not (missing := _NO_FILE.search(case.message)):
             return None

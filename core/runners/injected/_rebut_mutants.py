@@ -48,12 +48,9 @@ class Trial:
         named = CHANGED.union(*self.naming.values())
 
         def stage(case: dict[str, str]) -> int:
-            return [
-                case["function"] in CHANGED,
-                case["function"] in named,
-                case["file"] in RELATED,
-                True,
-            ].index(True)
+            if case["function"] in named:
+                return 0 if case["function"] in CHANGED else 1
+            return 2 if case["file"] in RELATED else 3
 
         stages = sorted(set(map(stage, self.cases.values())))
         for number in stages:
@@ -209,17 +206,18 @@ class Trial:
     def conclude(self, mutant: int) -> bool:
         """Whether it survived. It has not while a test that might kill it does not pass."""
         naming, reached = self.naming[self.standing[mutant]], mutant in self.shared or self.reaching[mutant]
-        functions = {test: case["function"] for test, case in self.cases.items()}
         doubts = [
             event["end"] for event in self.server.unloaded if event["end"] in RELATED or event["failed"]
         ]
         doubts = [file for file in doubts if file in RELATED or file not in PLAN["files"]]
         for test in sorted(self.failing):
-            if mutant in self.shared or test in self.reaching[mutant] or functions[test] in CHANGED | naming:
+            function = self.cases[test]["function"]
+            if mutant in self.shared or test in self.reaching[mutant] or function in CHANGED | naming:
                 doubts.append(test)
         for test in sorted(self.skipped):
-            near = test in self.reaching[mutant] or functions[test] in naming
-            if functions[test] in CHANGED or (near and not self.tried[mutant]):
+            function = self.cases[test]["function"]
+            near = test in self.reaching[mutant] or function in naming
+            if function in CHANGED or (near and not self.tried[mutant]):
                 doubts.append(test)
         if doubts:
             self.settle(mutant, "undecided", doubts[:5])
