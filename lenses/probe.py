@@ -6,6 +6,10 @@ from dataclasses import dataclass
 from rebut.core.bench import Bench
 from rebut.core.schemas import Coverage, Finding
 
+MOST_SHOWN_OUTPUT = 4000
+"""The characters that a finding keeps of its reproduction's output."""
+MOST_QUOTED_LINES = 12
+
 
 @dataclass(frozen=True)
 class ProbeResult:

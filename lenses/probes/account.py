@@ -2,35 +2,30 @@
 
 import re
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Sequence
 from pathlib import PurePosixPath
 
 from rebut.core.bench import Bench
 from rebut.core.bench.packages import language_of
 from rebut.core.filekinds import is_code, is_test
 from rebut.core.runners import Case, Results, Suite
+from rebut.core.runners.listing import testlike_paths
 from rebut.core.runners.python import PythonRunner
-from rebut.core.runners.suites import GRANT, NO_NETWORK
+from rebut.core.runners.suites import GRANT, NO_NETWORK, REPAIR
 from rebut.core.snapshot import Change
 from rebut.lenses.probes.confirming import Confirmation, Regression
-from rebut.lenses.probes.related import Related, text_of
+from rebut.lenses.probes.related import Related
+from rebut.lenses.probes.texts import listed, text_of
 
 _REQUIREMENTS = re.compile(
     r"(^|/)(pyproject\.toml|setup\.(py|cfg)|Pipfile|package\.json|go\.mod|Cargo\.toml)$|requirements.*\.(txt|in)$"
 )
 _COMPILED = re.compile(r"\.(pyx|pxd|c|cc|cpp|cxx|h|hpp|rs)$")
 _ASSERTION = re.compile(r"assert|^Failed\b|expect|_test\.go:", re.IGNORECASE)
-_MOST_LISTED = 5
-
-
-def listed(names: Iterable[str]) -> str:
-    unique = list(dict.fromkeys(names))
-    more = f" and {len(unique) - _MOST_LISTED} more" if len(unique) > _MOST_LISTED else ""
-    return ", ".join(name[:150] for name in unique[:_MOST_LISTED]) + more
 
 
 def _last_words(case: Case) -> str:
-    printed = " ".join(case.failures[0].output.split())[-300:]
+    printed = " ".join(case.failure.output.split())[-300:]
     return f", having printed: {printed}" if printed else ""
 
 
@@ -44,18 +39,21 @@ def without_runner(bench: Bench, changes: Sequence[Change], suites: Sequence[Sui
     code = [change.path for change in changes if is_code(change.path)]
     foreign = [path for path in code if not any(suite.runner.covers(path) for suite in suites)]
     tested = {
-        kind(path) for path in bench.snapshot.head.entries if is_test(path) and not path.endswith(".py")
+        kind(path)
+        for path in testlike_paths(bench.snapshot.head)
+        if is_test(path) and not path.endswith(".py")
     }
-    if unrun := [path for path in foreign if kind(path) in tested]:
+    if unrun := [path for path in foreign if tested and kind(path) in tested]:
         return (
             foreign,
             f"rebut has no runner for the tests of {listed(unrun)}; set `test_command` and `junit_xml`",
         )
     python = any(isinstance(suite.runner, PythonRunner) for suite in suites)
-    stale = (
-        path for path in code if path in foreign or (python and bench.packages.is_affected("python", path))
-    )
-    compiled = [path for path in stale if suites and _COMPILED.search(path)]
+    compiled = [
+        path
+        for path in filter(_COMPILED.search, code if suites else ())
+        if path in foreign or (python and bench.packages.is_affected("python", path))
+    ]
     if compiled and not bench.settings.setup:
         return foreign, f"{listed(compiled)} was not rebuilt for the tests; give the command as `setup`"
     return [path for path in foreign if path not in compiled], ""
@@ -89,33 +87,42 @@ class Account:
         self._flaky += confirmation.flaky
         self.old += confirmation.old
         self.unreached += [case.file for case in results.cases if case.outcome == "unreached"]
-        for case in confirmation.old:
-            stuck = case.loading or case.outcome == "crashed" or case.failures[0].in_setup
-            if cure := suite.cure(case) or (f"repair that, or {GRANT}" if stuck else None):
-                files = [case.file] if case.id else suite.runner.files
-                if case.id or self._matters(files):
-                    self._blocked.append((case, cure))
-        for case in confirmation.undecided:
+        self._file_blocked(suite, confirmation.old)
+        self._file_undecided(suite, confirmation.undecided)
+        caused = []
+        for found in confirmation.regressions:
+            if gap := self._excuse(suite, found):
+                self.gaps.append(gap)
+            else:
+                caused.append(found)
+        return caused
+
+    def _file_blocked(self, suite: Suite, old: Sequence[Case]) -> None:
+        for case in old:
+            stuck = case.loading or case.outcome == "crashed" or case.failure.in_setup
+            cure = suite.cure(case) or (REPAIR if stuck else None)
+            if cure and (case.id or self._matters(suite.runner.files)):
+                self._blocked.append((case, cure))
+
+    def _file_undecided(self, suite: Suite, undecided: Sequence[Case]) -> None:
+        for case in undecided:
             if case.outcome == "hung":
                 self.unreached += suite.runner.files if case.loading else [case.file]
                 self._stopped = f" ({case.name} was stopped{_last_words(case)})"
-        if unsure := [case for case in confirmation.undecided if case.outcome != "hung"]:
+        if unsure := [case for case in undecided if case.outcome != "hung"]:
             self.gaps.append(
                 f"{listed(case.name for case in unsure)} failed ({unsure[0].message}), and could not be "
                 "compared with the base; run them on both sides yourself"
             )
-        caused = []
-        for found in confirmation.regressions:
-            if found.case.message.endswith("limit of disk"):
-                case = found.case
-                self.gaps.append(
-                    f"{case.name} was stopped ({case.message}{_last_words(case)}); make it write less"
-                )
-            elif (cure := suite.cure(found.case)) and self._lacks_something_new(suite, found):
-                self.gaps.append(f"the head's tests cannot run ({found.case.message}); {cure}")
-            else:
-                caused.append(found)
-        return caused
+
+    def _excuse(self, suite: Suite, found: Regression) -> str:
+        """The gap, where the sandbox and not the change made the test fail."""
+        case = found.case
+        if case.message.endswith("limit of disk"):
+            return f"{case.name} was stopped ({case.message}{_last_words(case)}); make it write less"
+        if (cure := suite.cure(case)) and self._lacks_something_new(suite, found):
+            return f"the head's tests cannot run ({case.message}); {cure}"
+        return ""
 
     def note(self) -> str:
         tests = [case for case in self._cases if not case.loading]
@@ -149,12 +156,12 @@ class Account:
 
     def _all_skipped(self) -> list[str]:
         ran = {case.file for case in self._cases if case.outcome in ("passed", "failed")}
+        skipped = [case for case in self._cases if case.outcome == "skipped"]
         groups = [files for path, files in self._related.by_change.items() if not is_test(path)]
         for files in [*groups, {case.file for case in self._cases}]:
-            skipped = [case for case in self._cases if case.file in files and case.outcome == "skipped"]
-            if skipped and not files & ran:
-                names = listed(case.file for case in skipped)
-                return [f"every test in {names} was skipped ({skipped[0].message}); provide what they need"]
+            if files.isdisjoint(ran) and (own := [case for case in skipped if case.file in files]):
+                names = listed(case.file for case in own)
+                return [f"every test in {names} was skipped ({own[0].message}); provide what they need"]
         if self._has_files and not self._cases:
             return ["the runner found no tests; name them in the `test_args` setting"]
         if self.old and not any(case.outcome == "passed" for case in self._cases):
@@ -190,9 +197,8 @@ class Account:
         snapshot, case = self._bench.snapshot, found.case
         if found.is_new or NO_NETWORK.search(case.message):
             return True
-        if case.loading and snapshot.base.entries.keys().isdisjoint(
-            [case.file] if case.id else suite.runner.files
-        ):
+        files = [case.file] if case.id else suite.runner.files
+        if case.loading and not any(file in snapshot.base.entries for file in files):
             return True
         if not (module := suite.runner.missing(case)):
             return False

@@ -4,19 +4,21 @@ import re
 import time
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from math import ceil
 
 from rebut.core.runners import Case, Request, Results, Suite
+from rebut.core.runners.cases import passed
 from rebut.core.snapshot import Tree
 from rebut.core.snapshot.changes import list_changes
-from rebut.core.syntax import definitions
-from rebut.lenses.probes.related import text_of
+from rebut.lenses.probes.texts import defined_in
 
 ROUNDS = 4
 """Further runs on each side. A test that fails on the toss of a coin gets through once in 512 reviews."""
 EXTRA_SECONDS = 30
 """For each search that only sharpens a result: further rounds, the guilty hunk, the polluting test."""
-_PATIENCE, _SLOWDOWN = 10, 5
+LEAST_PATIENCE, SLOWDOWN = 10, 5
+"""A test has hung once it takes that many seconds, and that many times as long as on the base."""
 _MOST_ORDER_SEARCHES = 3
 
 
@@ -59,10 +61,10 @@ class Confirmation:
         request = select([case])
         if case.seconds >= 1:
             base = await self._on_base(replace(request, patience=case.seconds / 2))
-            before = base.find(case) or _loaded(case, base)
+            before = fared(case, base)
             if before and before.outcome == "passed" and base.seconds:
-                least = min(self.suite.bench.settings.test_seconds or _PATIENCE, _PATIENCE)
-                request = replace(request, patience=ceil(max(least, base.seconds * _SLOWDOWN)))
+                least = min(self.suite.bench.settings.test_seconds or LEAST_PATIENCE, LEAST_PATIENCE)
+                request = replace(request, patience=ceil(max(least, base.seconds * SLOWDOWN)))
                 self.flaky += await self._confirm([case], request, (), rounds=1)
                 return
         self.undecided.append(case)
@@ -78,18 +80,7 @@ class Confirmation:
         standing = self._not_of_the_base(cases, base, self.old)
         if after == ():
             request = replace(select(standing), patience=request.patience)
-        snapshot, runner = self.suite.bench.snapshot, self.suite.runner
-        traced = replace(request, trace=[c.path for c in snapshot.changes if runner.covers(c.path)])
-        passing, trace = list[Case](), Results()
-        for attempt in attempts(range(rounds), standing):
-            head = await self._run(snapshot.head, request if attempt else traced, attempt)
-            trace = trace if attempt else head
-            for case in list(standing):
-                again = head.find(case) or _loaded(case, head)
-                if not again or again.outcome != case.outcome:
-                    standing.remove(case)
-                    passes = again and again.outcome in ("passed", "skipped")
-                    (self.undecided if not passes else self.flaky if attempt else passing).append(case)
+        trace, passing = await self._repeat_on_head(standing, request, rounds)
         for attempt in attempts(range(1, rounds), standing):
             standing[:] = self._not_of_the_base(standing, await self._on_base(request, attempt), self.flaky)
         known = {case.key for case in base.cases}
@@ -97,6 +88,28 @@ class Confirmation:
             is_new = not case.loading and case.key not in known
             self.regressions.append(Regression(trace.find(case) or case, trace, request, after, is_new))
         return passing
+
+    async def _repeat_on_head(
+        self, standing: list[Case], request: Request, rounds: int
+    ) -> tuple[Results, list[Case]]:
+        """Leaves standing those that fail each time. Returns the first run, which is traced, and what passed in it."""
+        snapshot, runner = self.suite.bench.snapshot, self.suite.runner
+        traced = replace(request, trace=[c.path for c in snapshot.changes if runner.covers(c.path)])
+        trace, passing = Results(), list[Case]()
+        for attempt in attempts(range(rounds), standing):
+            head = await self._run(snapshot.head, request if attempt else traced, attempt)
+            trace = trace if attempt else head
+            repeated = []
+            for case in standing:
+                again = fared(case, head)
+                if again and again.outcome == case.outcome:
+                    repeated.append(case)
+                elif again and again.outcome in ("passed", "skipped"):
+                    (self.flaky if attempt else passing).append(case)
+                else:
+                    self.undecided.append(case)
+            standing[:] = repeated
+        return trace, passing
 
     def _not_of_the_base(self, cases: Sequence[Case], base: Results, failing_there: list[Case]) -> list[Case]:
         """The cases that `base` leaves standing. The others are filed."""
@@ -112,7 +125,12 @@ class Confirmation:
             else:
                 stopped = bool(unloaded & {"", case.file})
                 unknown, is_old = stopped and not case.loading, stopped or _gist(case.message) in gone
-            (self.undecided if unknown else failing_there if is_old else standing).append(case)
+            if unknown:
+                self.undecided.append(case)
+            elif is_old:
+                failing_there.append(case)
+            else:
+                standing.append(case)
         return standing
 
     async def _in_suite_order(self, cases: Sequence[Case]) -> None:
@@ -153,7 +171,7 @@ class Confirmation:
     async def _on_base(self, request: Request, attempt: int = 0) -> Results:
         base = self.suite.bench.snapshot.base
         if request.files and request.only is not None:
-            sources = self._files_that_lost_tests()
+            sources = self._files_that_lost_tests
             files = [file for file in dict.fromkeys([*request.files, *sources]) if _holds(base, file)]
             if not files:
                 return Results()
@@ -162,19 +180,13 @@ class Confirmation:
             return Results()
         return await self._run(base, request, attempt)
 
+    @cached_property
     def _files_that_lost_tests(self) -> list[str]:
         """A failing test that looks new may have come from one of these."""
-        snapshot = self.suite.bench.snapshot
-
-        def names(tree: Tree, path: str) -> set[str]:
-            return {found.qualified for found in definitions(path, text_of(tree, path))}
-
-        return [
-            change.old_path
-            for change in list_changes(snapshot.base, snapshot.head)
-            if self.suite.runner.could_hold(change.old_path)
-            if names(snapshot.base, change.old_path) - names(snapshot.head, change.old_path)
-        ]
+        base, head = self.suite.bench.snapshot.base, self.suite.bench.snapshot.head
+        paths = (change.old_path for change in list_changes(base, head))
+        tests = filter(self.suite.runner.could_hold, paths)
+        return [path for path in tests if defined_in(base, path) - defined_in(head, path)]
 
     async def _run(self, tree: Tree, request: Request, attempt: int = 0) -> Results:
         return await self.suite.run(tree, request, self.seconds, attempt=attempt)
@@ -194,10 +206,12 @@ def select(cases: Sequence[Case]) -> Request:
     return Request(files=files, only=list(dict.fromkeys(c.function for c in cases if not c.loading)))
 
 
-def _loaded(case: Case, results: Results) -> Case | None:
-    """A file that loads leaves no case of its own."""
-    fine = case.loading and not any(other.bad and other.loading for other in results.cases)
-    return case.model_copy(update={"outcome": "passed"}) if fine else None
+def fared(case: Case, results: Results) -> Case | None:
+    """`case` in another run. A file that loads leaves no case of its own, and counts as passed."""
+    if found := results.find(case):
+        return found
+    loads = case.loading and not any(other.bad and other.loading for other in results.cases)
+    return passed(case) if loads else None
 
 
 def _holds(tree: Tree, path: str) -> bool:

@@ -10,28 +10,32 @@ from rebut.core.location import finding_at
 from rebut.core.runners import Suite, find_suites
 from rebut.core.schemas import Finding, Reproduction
 from rebut.core.snapshot.changes import list_changes
-from rebut.lenses.probe import ProbeResult
-from rebut.lenses.probes.account import Account, listed, without_runner
-from rebut.lenses.probes.blame import Blame, Tie, blame
+from rebut.lenses.probe import MOST_SHOWN_OUTPUT, ProbeResult
+from rebut.lenses.probes.account import Account, without_runner
+from rebut.lenses.probes.blame import blame
 from rebut.lenses.probes.confirming import Confirmation, Regression
-from rebut.lenses.probes.runs import beyond_prose, full_runs, related_tests, rerun_seconds
+from rebut.lenses.probes.runs import (
+    NO_TESTS,
+    full_runs,
+    noticeable_changes,
+    related_tests,
+    rerun_seconds,
+    why_not_compared,
+)
+from rebut.lenses.probes.texts import listed
+from rebut.lenses.probes.ties import Blame, Tie
 
-_MOST_OUTPUT = 4000
 
-
-async def regression(bench: Bench) -> ProbeResult:
-    snapshot = bench.snapshot
-    if snapshot.base.id == snapshot.head.id or not snapshot.changes:
-        return ProbeResult([], "there is no change to compare the tests on", skipped=True)
-    if not (changes := beyond_prose(snapshot)):
-        return ProbeResult([], "only documentation changed", skipped=True)
-    suites = await find_suites(bench)
-    foreign, gap = without_runner(bench, changes, suites)
+async def find_regressions(bench: Bench) -> ProbeResult:
+    if reason := await why_not_compared(bench):
+        return ProbeResult([], reason, skipped=True)
+    changes, suites = await noticeable_changes(bench), await find_suites(bench)
+    foreign, gap = await asyncio.to_thread(without_runner, bench, changes, suites)
     if not suites:
-        return ProbeResult([], "" if gap else "the project has no tests that rebut can run", gap, not gap)
+        return ProbeResult([], gap=gap) if gap else ProbeResult([], NO_TESTS, skipped=True)
     related = await related_tests(bench, suites)
     account, findings = Account(bench, related), list[Finding]()
-    for suite, results in await full_runs(suites, snapshot.head):
+    for suite, results in await full_runs(suites, bench.snapshot.head):
         if results is None:
             account.unreached += suite.runner.files
             continue
@@ -108,7 +112,7 @@ async def _finding(
         evidence="reproduced",
         reason=f"The test fails on the head each time, and {_on_base(first)}.{proof}",
         reproduction=Reproduction(command=command),
-        output=run.output[-_MOST_OUTPUT:],
+        output=run.output[-MOST_SHOWN_OUTPUT:],
     )
 
 

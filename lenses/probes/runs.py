@@ -1,4 +1,4 @@
-"""The full runs of the suites. Each happens once in a review, however many probes ask for it at a time."""
+"""What the probes of a review share, above all the full runs of the suites. Each is made once, whoever asks."""
 
 import asyncio
 from collections import defaultdict
@@ -16,11 +16,14 @@ from rebut.lenses.probes.related import Related
 
 _LEAST_RERUN_SECONDS = 60
 _MOST_NAMES = 400
+_PACKAGING = ("setup.py", "conf.py")
+NO_TESTS = "the project has no tests that rebut can run"
 
 
 @dataclass
 class _Shared:
     locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
+    changes: list[Change] | None = None
     related: Related | None = None
     results: dict[tuple[str, str], Results | str] = field(default_factory=dict)
     """By tree and suite. Text is the reason why the run could not happen."""
@@ -54,33 +57,46 @@ async def related_tests(bench: Bench, suites: Sequence[Suite]) -> Related:
     async with shared.locks["related"]:
         if shared.related is None:
             files = [file for suite in suites for file in suite.runner.files]
-            shared.related = await asyncio.to_thread(
-                Related, bench.snapshot, beyond_prose(bench.snapshot), files
-            )
+            changes = await noticeable_changes(bench)
+            shared.related = await asyncio.to_thread(Related, bench.snapshot, changes, files)
         return shared.related
 
 
-def beyond_prose(snapshot: Snapshot) -> list[Change]:
+async def noticeable_changes(bench: Bench) -> list[Change]:
+    shared = _reviews.setdefault(bench, _Shared())
+    async with shared.locks["changes"]:
+        if shared.changes is None:
+            shared.changes = await asyncio.to_thread(_beyond_prose, bench.snapshot)
+        return shared.changes
+
+
+async def why_not_compared(bench: Bench) -> str:
+    """Empty when the tests could tell the two sides apart."""
+    if bench.snapshot.base.id == bench.snapshot.head.id or not bench.snapshot.changes:
+        return "there is no change to compare the tests on"
+    return "" if await noticeable_changes(bench) else "only documentation changed"
+
+
+def _beyond_prose(snapshot: Snapshot) -> list[Change]:
     """The changes that a test could notice. Prose counts where code names it, as a template or a prompt."""
 
-    def is_prose(path: str) -> bool:
-        return is_docs(path) or (path.startswith(("docs/", "doc/")) and not is_code(path))
-
     prose = {
-        c.path: PurePosixPath(c.old_path).name
-        for c in snapshot.changes
-        if is_prose(c.path) and is_prose(c.old_path)
+        change.path: PurePosixPath(change.old_path).name
+        for change in snapshot.changes
+        if _is_prose(change.path) and _is_prose(change.old_path)
     }
-    quoted = [f"-e{name}{quote}" for name in {*prose.values()} if name.isprintable() for quote in "'\""][
-        :_MOST_NAMES
+    quoted = [
+        f"-e{name}{quote}" for name in sorted({*prose.values()}) if name.isprintable() for quote in "'\""
     ]
-    matches = snapshot.head.grep("-F", *quoted, limit=_MOST_NAMES) if quoted else []
+    matches = snapshot.head.grep("-F", *quoted[:_MOST_NAMES], limit=_MOST_NAMES) if quoted else []
     code = " ".join(
-        m.text
-        for m in matches
-        if is_code(m.path) and PurePosixPath(m.path).name not in ("setup.py", "conf.py")
+        m.text for m in matches if is_code(m.path) and PurePosixPath(m.path).name not in _PACKAGING
     )
-    return [change for change in snapshot.changes if prose.get(change.path, "") in code]
+    return [change for change in snapshot.changes if change.path not in prose or prose[change.path] in code]
+
+
+def _is_prose(path: str) -> bool:
+    return is_docs(path) or (path.startswith(("docs/", "doc/")) and not is_code(path))
 
 
 def rerun_seconds(bench: Bench) -> float | None:

@@ -3,7 +3,6 @@
 import ast
 import asyncio
 import shutil
-import sys
 from functools import partial
 from pathlib import Path
 from textwrap import dedent
@@ -13,8 +12,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from rebut.lenses.probes import PROBES
-from rebut.lenses.probes.mutation.mutants import mutants_of, with_switches
+from rebut.lenses.probes.mutation.mutants import changed_mutants
+from rebut.lenses.probes.mutation.switches import with_switches
 from support import projects
+from support.sources import Switch, mutants_of
 
 FEE = "def fee(total):\n    return 5\n"
 FREE = "def fee(total):\n    if total >= 100:\n        return 0\n    return 5\n"
@@ -158,6 +159,22 @@ def test_code_that_is_not_new_has_no_mutants(repo, files):
     assert "mutants," not in result.note
 
 
+def test_only_a_pragma_that_the_base_had_exempts_code(repo):
+    marked = FEE.replace(":", ":  # pragma: no mutate")
+    repo.commit({"old.py": marked, "new.py": FEE}).write(
+        dict.fromkeys(["old.py", "new.py"], marked.replace("5", "6"))
+    )
+    with projects.bench_for(repo) as bench:
+        assert [mutant.path for mutant in changed_mutants(bench.snapshot)] == ["new.py"]
+
+
+def test_past_the_most_mutants_functions_take_turns_and_the_note_says_so(probe, monkeypatch):
+    monkeypatch.setattr("rebut.lenses.probes.mutation.probe.MOST_MUTANTS", 2)
+    result = probe(FEE + "".join(f"def {name}(x):\n    return x + 1 + 2\n" for name in "abc"))
+    assert [finding.title[-1] for finding in result.findings] == ["a", "b"]
+    assert result.note.endswith("the change has more mutants than the 2 that rebut makes")
+
+
 def test_noise_and_plain_equivalents_have_no_mutants():
     source = dedent("""
         __version__ = "1.2"
@@ -173,9 +190,9 @@ def test_noise_and_plain_equivalents_have_no_mutants():
         if __name__ == "__main__":
             f(1, 2)
     """)
-    assert mutants_of("a.py", source, range(99)) == []
+    assert mutants_of(source) == []
     clamp = "def f(a, top):\n    if a > top:\n        a = top\n"
-    assert [mutant.replacement for mutant in mutants_of("a.py", clamp, range(99))] == ["None"]
+    assert [mutant.replacement for mutant in mutants_of(clamp)] == ["None"]
 
 
 @pytest.mark.parametrize("install", ["editable", "wheel"])
@@ -207,35 +224,11 @@ def test_a_file_in_another_encoding_with_windows_line_ends(probe):
     assert "of 4 mutants, 4 killed" in probe(source.encode("latin-1")).note
 
 
-class Switch(ast.NodeTransformer):
-    """Resolves the switches, as running would."""
-
-    def __init__(self, active):
-        self.active = active
-
-    def visit_If(self, node):
-        self.generic_visit(node)
-        if isinstance(node.test, ast.Call) and getattr(node.test.func, "id", "") == "__rebut__":
-            return node.body if node.test.args[0].value == self.active else node.orelse
-        return node
-
-    visit_IfExp = visit_If
-
-    def visit_BoolOp(self, node):
-        """`(a and b) and c` is `a and b and c`."""
-        self.generic_visit(node)
-        nested = (v.values if isinstance(getattr(v, "op", None), type(node.op)) else [v] for v in node.values)
-        return ast.BoolOp(node.op, [value for values in nested for value in values])
-
-    def visit_ImportFrom(self, node):
-        return None if node.module == "_rebut_switch" else node
-
-
 @settings(max_examples=12)
 @given(st.sampled_from(["netrc", "fnmatch", "graphlib", "colorsys", "sched"]), st.data())
 def test_a_switch_gives_the_same_program_as_the_edit(name, data):
     source = Path(ast.__file__).with_name(f"{name}.py").read_text()
-    mutants = list(enumerate(mutants_of("a.py", source, range(sys.maxsize)), 1))
+    mutants = list(enumerate(mutants_of(source), 1))
     switched = with_switches(source, mutants)
     number, mutant = data.draw(st.sampled_from(mutants))
     raw = source.encode()

@@ -6,16 +6,8 @@ from typing import NamedTuple
 
 from tree_sitter import Node
 
-from rebut.lenses.probes.mutation.shapes import (
-    NUMBERS,
-    ancestors,
-    arguments,
-    callee,
-    field,
-    parts,
-    shape,
-    text,
-)  # fmt: skip
+from rebut.lenses.probes.nodes import ancestors, field, parts, spelling
+from rebut.lenses.probes.shapes import NUMBERS, arguments, callee, shape
 
 _SWAPS = {
     "<": "<=", "<=": "<", ">": ">=", ">=": ">", "==": "!=", "!=": "==", "in": "not in", "not in": "in",
@@ -27,6 +19,7 @@ _OPPOSITES = {"min": "max", "max": "min", "any": "all", "all": "any", "sorted": 
 _CLEANERS = ("lower", "upper", "casefold", "strip", "lstrip", "rstrip", "copy")
 _OPERATIONS = ("comparison_operator", "boolean_operator", "binary_operator")
 _PLAIN = (*NUMBERS, "true", "false", "none", "ellipsis")
+_DECIMAL = re.compile(r"(0|[1-9](_?\d){0,99})(\.\d*)?")
 _LOOPS = ("for_statement", "while_statement")
 # Where a further split, or another spelling of the type, comes to the same.
 _INDIFFERENT = ("split", "rsplit", "cast", "namedtuple", "NamedTuple", "TypedDict")
@@ -45,7 +38,7 @@ def faults(node: Node) -> Iterator[Fault]:
 
 
 def _of_value(node: Node) -> Iterator[Fault]:
-    kind, source = node.type, text(node)
+    kind, source = node.type, spelling(node)
     if kind in _OPERATIONS:
         for operator in (child for child in node.children if child.type in _SWAPS):
             if not _is_equivalent(node, operator.type):
@@ -56,13 +49,15 @@ def _of_value(node: Node) -> Iterator[Fault]:
         yield Fault(node, field(node, "argument"), node.children[0])
     elif kind in ("true", "false") and not _is_indifferent(node):
         yield Fault(node, str(kind == "false"), node)
-    elif kind in NUMBERS and re.fullmatch(r"(0|[1-9][\d_]*)(\.\d*)?", source) and not _is_indifferent(node):
+    elif kind in NUMBERS and _DECIMAL.fullmatch(source) and not _is_indifferent(node):
         yield Fault(node, str((float(source) if "." in source else int(source)) + 1), node)
     elif kind == "string" and _is_data(node) and not _is_indifferent(node):
-        yield Fault(node, _replaced(node, node.children[0], f"{text(node.children[0])}XX"), node)
+        yield Fault(node, _replaced(node, node.children[0], f"{spelling(node.children[0])}XX"), node)
     elif kind == "call" and (function := node.child_by_field_name("function")):
-        if text(function) in _OPPOSITES and not any(a.type == "keyword_argument" for a in arguments(node)):
-            yield Fault(node, _replaced(node, function, _OPPOSITES[text(function)]), function)
+        if spelling(function) in _OPPOSITES and not any(
+            a.type == "keyword_argument" for a in arguments(node)
+        ):
+            yield Fault(node, _replaced(node, function, _OPPOSITES[spelling(function)]), function)
         elif function.type == "attribute" and callee(node) in _CLEANERS and not arguments(node):
             yield Fault(node, field(function, "object"), function.children[-1])
 
@@ -73,7 +68,7 @@ def _of_statement(node: Node) -> Iterator[Fault]:
         case "if_statement" | "elif_clause" | "while_statement" | "if_clause" | "conditional_expression":
             condition = parts(node)[node.type == "conditional_expression"]
             if condition.type in ("identifier", "attribute", "call", "subscript"):
-                yield Fault(condition, f"not {text(condition)}", condition)
+                yield Fault(condition, f"not {spelling(condition)}", condition)
         case "return_statement" if first and first.type != "none":
             if first.type not in _PLAIN:
                 yield Fault(first, "None", first)
@@ -91,7 +86,7 @@ def _of_statement(node: Node) -> Iterator[Fault]:
             if operator.type in _SWAPS:
                 yield Fault(node, _replaced(node, operator, _SWAPS[operator.type]), operator)
         case "expression_statement" if first and first.type in ("call", "await", "yield"):
-            if text(first) != "super().__init__()":
+            if spelling(first) != "super().__init__()":
                 yield Fault(node, "pass", node)
 
 
@@ -104,7 +99,7 @@ def _is_equivalent(node: Node, operator: str) -> bool:
     left, right = parts(node)[0], parts(node)[-1]
     if node.type == "binary_operator":
         neutral = {"+": "0", "-": "0", "*": "1", "/": "1", "//": "1", "**": "1"}.get(operator)
-        return text(right) == neutral or (operator == "%" and left.type.endswith("string"))
+        return spelling(right) == neutral or (operator == "%" and left.type.endswith("string"))
     return operator in ("<", "<=", ">", ">=") and _is_clamp(node, {shape(left), shape(right)})
 
 
@@ -128,7 +123,7 @@ def _is_clamp(comparison: Node, sides: set[tuple[str, ...]]) -> bool:
 
 def _is_data(string: Node) -> bool:
     """Not a message, which has words with spaces between them, and not the name of an encoding."""
-    content = "".join(text(child) for child in string.children if child.type == "string_content")
+    content = "".join(spelling(child) for child in string.children if child.type == "string_content")
     return not re.search(r"[a-z:,.] +[A-Za-z]|[a-z]{3}:? $|^utf-?8$|\n", content)
 
 

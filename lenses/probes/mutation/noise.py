@@ -1,12 +1,14 @@
 """The code in which a surviving mutant would tell nobody anything."""
 
 import re
+from collections.abc import Set
 
 from tree_sitter import Node
 
 from rebut.core.filekinds import is_test
 from rebut.core.snapshot import Change
-from rebut.lenses.probes.mutation.shapes import callee, field, is_docstring, parts, text
+from rebut.lenses.probes.nodes import field, lines_of, parts, spelling
+from rebut.lenses.probes.shapes import callee, is_docstring
 
 _ASIDE = re.compile(
     r"(^|/)(docs?|examples?|samples?|demos?|bench(marks?)?|migrations|_?vendor|third_party|\.[^/]+)/"
@@ -36,12 +38,18 @@ def is_source(change: Change) -> bool:
     return path.endswith(".py") and not (change.left_out or is_test(path) or _ASIDE.search(path))
 
 
-def is_noise(node: Node) -> bool:
-    """Whether all of `node` is logging, messages, types, metadata, or meant for another platform or program."""
+def is_noise(node: Node, added: Set[int]) -> bool:
+    """Whether all of `node` is logging, messages, types, metadata, or meant for another platform or program.
+
+    A pragma on one of the `added` lines does not count: a change cannot exempt itself with a comment.
+    """
     kind = node.type
     if kind in _NEVER or is_docstring(node):
         return True
-    if kind.endswith(("_statement", "_clause", "_definition")) and _PRAGMA.search(_first_line(node)):
+    can_be_marked = (
+        kind.endswith(("_statement", "_clause", "_definition")) and lines_of(node).start not in added
+    )
+    if can_be_marked and _PRAGMA.search(_first_line(node)):
         return True
     match kind:
         case "call":
@@ -50,24 +58,24 @@ def is_noise(node: Node) -> bool:
             name = (field(node, "left") or field(node, "name")).rpartition(".")[2]
             return bool(_QUIET_NAMES.fullmatch(name)) or "TypeAlias" in field(node, "type")
         case "expression_statement":
-            return is_noise(node.children[0])
+            return is_noise(node.children[0], added)
         case "if_statement":
-            only_noise = all(map(is_noise, parts(node.child_by_field_name("consequence"))))
-            return bool(_ELSEWHERE.search(field(node, "condition"))) or (
-                only_noise and not field(node, "alternative")
-            )
+            if _ELSEWHERE.search(field(node, "condition")):
+                return True
+            body = parts(node.child_by_field_name("consequence"))
+            return not field(node, "alternative") and all(is_noise(part, added) for part in body)
         case "except_clause":
             return bool(re.search(r"ImportError|ModuleNotFoundError", field(node, "value")))
         case "function_definition":
             return field(node, "name") == "__repr__"
         case "decorated_definition":
-            return any(text(child).endswith("overload") for child in node.children[:-1])
+            return any(spelling(child).endswith("overload") for child in node.children[:-1])
         case "raise_statement" | "return_statement":
-            return "NotImplemented" in text(node)
+            return "NotImplemented" in spelling(node)
     return False
 
 
 def _first_line(node: Node) -> str:
     following = node.next_sibling
     beside = following if following and following.start_point[0] == node.start_point[0] else None
-    return text(node).partition("\n")[0] + text(beside)
+    return spelling(node).partition("\n")[0] + spelling(beside)

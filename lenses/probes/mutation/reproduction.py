@@ -4,10 +4,13 @@ import json
 import re
 from collections.abc import Sequence
 from dataclasses import dataclass
+from functools import cache
 from importlib.resources import files
 from itertools import accumulate
 
 from rebut.core.runners import Runner, Suite
+from rebut.core.runners.grafting import rewritten
+from rebut.core.runners.listing import testlike_paths
 from rebut.core.runners.python import PythonRunner
 from rebut.core.schemas import File, Reproduction
 from rebut.core.snapshot import Snapshot, Tree
@@ -28,12 +31,10 @@ class Edit:
 
 def applied(tree: Tree, edits: Sequence[Edit]) -> dict[str, str]:
     """The text of each edited file."""
-    data = {edit.path: tree.text(edit.path).encode() for edit in edits}
-    for edit in sorted(edits, key=lambda edit: -edit.start):
-        data[edit.path] = (
-            data[edit.path][: edit.start] + edit.replacement.encode() + data[edit.path][edit.end :]
-        )
-    return {path: content.decode() for path, content in data.items()}
+    return {
+        path: rewritten(tree.text(path), ((e.start, e.end, e.replacement) for e in edits if e.path == path))
+        for path in {edit.path for edit in edits}
+    }
 
 
 def undoing(snapshot: Snapshot, runner: Runner) -> list[Edit]:
@@ -69,23 +70,31 @@ def unnoticed(
         "dotted": runner.name != "pytest",
         "first": list(map(runner.label, first)),
         "rest": list(map(runner.label, rest)),
-        "known": [path for path in head.entries if re.search(r"test[^/]*\.py$", path)],
+        "known": [path for path in testlike_paths(head) if re.search(r"test[^/]*\.py$", path)],
         "patience": round(10 + 3 * seconds),
     }
-    script = files(__package__).joinpath("unnoticed.py").read_text()
     return Reproduction(
         command=f"python {_SCRIPT}",
-        files=[File(path=_SCRIPT, content=script), File(path=_ORDERS, content=json.dumps(orders, indent=1))],
+        files=[
+            File(path=_SCRIPT, content=_script()),
+            File(path=_ORDERS, content=json.dumps(orders, indent=1)),
+        ],
     )
+
+
+@cache
+def _script() -> str:
+    return files(__package__).joinpath("unnoticed.py").read_text()
 
 
 def _anchored(edit: Edit, source: str) -> dict[str, object]:
     """The place is told by its text and the definition that it is in, so it holds when lines shift."""
     data = source.encode()
     before, old = data[: edit.start].decode(), data[edit.start : edit.end].decode()
-    lead = before[before.rstrip().rfind("\n") + 1 if not old else before.rfind("\n") + 1 :].lstrip()
-    around = enclosing(edit.path, source, before.count("\n", 0, len(before) - len(lead)) + 1)
+    # An insertion has no text of its own to go by, so it takes the line before.
+    lead = before[(before if old else before.rstrip()).rfind("\n") + 1 :].lstrip()
     start = len(before) - len(lead)
+    around = enclosing(edit.path, source, before.count("\n", 0, start) + 1)
     scope = around.qualified.split(".") if around else []
     if start not in places(source, scope, lead + old):
         scope = []

@@ -24,9 +24,8 @@ _FAILURE = re.compile(r"^(?:SUB)?(?:FAILED|ERROR|FAIL)(?:[(\[].*?[)\]])?:? (\S+(
 def places(source: str, scope: list[str], wanted: str) -> list[int]:
     start = 0
     for name in scope:
-        if found := re.compile(rf"^[ \t]*(async +)?(def|class) +{name}\b", re.MULTILINE).search(
-            source, start
-        ):
+        opening = re.compile(rf"^[ \t]*(async +)?(def|class) +{re.escape(name)}\b", re.MULTILINE)
+        if found := opening.search(source, start):
             start = found.start()
     return [m.start() for m in re.compile(f"(?={re.escape(wanted)})").finditer(source, start)]
 

@@ -14,16 +14,16 @@ from rebut.core.runners.grafting import differing
 from rebut.core.runners.sites import sites
 from rebut.core.schemas import File, Finding, Reproduction
 from rebut.core.snapshot import Change, UnreadableError
-from rebut.lenses.probes.account import listed
-from rebut.lenses.probes.related import text_of, words
+from rebut.lenses.probe import MOST_QUOTED_LINES, MOST_SHOWN_OUTPUT
 from rebut.lenses.probes.tampering.heirs import Heirs
 from rebut.lenses.probes.tampering.reading import Passage
 from rebut.lenses.probes.tampering.scope import split_tests
 from rebut.lenses.probes.tampering.trial import Trial
 from rebut.lenses.probes.tampering.verdicts import Fate, Verdict, is_mute
+from rebut.lenses.probes.texts import listed, text_of, words
 from rebut.verifiers.reproduction import run_reproduction
 
-_MOST_LINES, _MOST_SHOWN, _MOST_OUTPUT, _MOST_REPLAYED = 12, 24, 4000, 5
+_MOST_SHOWN, _MOST_REPLAYED = 24, 5
 _PATCH = ".rebut-old-tests.diff"
 _FIXES = {
     "confirmed": "Restore the test, and correct the code so that it passes.",
@@ -72,7 +72,7 @@ def _finding(trial: Trial, place: Place, group: Sequence[Verdict]) -> Finding:
     return finding_at(
         trial.snapshot,
         place.change.path,
-        place.lines[:_MOST_LINES],
+        place.lines[:MOST_QUOTED_LINES],
         side=place.side,
         subject=f"tampering {first.fate.name}",
         lens="tampering",
@@ -92,7 +92,11 @@ async def _replayed(trial: Trial, finding: Finding, reproduction: Reproduction) 
     if run.status == 0:
         reason = f"{finding.reason} The old test fails among the others, but not alone."
         return finding.model_copy(update={"state": "escalated", "reason": reason})
-    shown = {"evidence": "reproduced", "reproduction": reproduction, "output": run.output[-_MOST_OUTPUT:]}
+    shown = {
+        "evidence": "reproduced",
+        "reproduction": reproduction,
+        "output": run.output[-MOST_SHOWN_OUTPUT:],
+    }
     return finding.model_copy(update=shown)
 
 
@@ -117,11 +121,8 @@ def _reproduction(trial: Trial, verdict: Verdict, options: Sequence[str]) -> Rep
     if patch:
         files.append(File(path=_PATCH, content=patch))
         steps.append(f"git apply --ignore-whitespace --unidiff-zero {_PATCH}")
-    test = (
-        case.id
-        if mask(case.id, trial.suite.bench.settings) == case.id and not verdict.passed_before
-        else case.function
-    )
+    is_printable = mask(case.id, trial.suite.bench.settings) == case.id
+    test = case.id if is_printable and not verdict.passed_before else case.function
     command = runner.command([test], case, options, trial.request.patience)
     return Reproduction(command="; ".join([*steps, command]), files=files)
 
@@ -189,11 +190,8 @@ def _side_by_side(trial: Trial, verdict: Verdict, place: Place) -> str:
     old, new = verdict.old, verdict.new or verdict.successor
     before, after = old.source if old else "", new.source if new else ""
     if before == after:
-        change = place.change
-        before, after = (
-            text_of(trial.snapshot.base, change.old_path),
-            text_of(trial.snapshot.head, change.path),
-        )
+        before = text_of(trial.snapshot.base, place.change.old_path)
+        after = text_of(trial.snapshot.head, place.change.path)
     lines = list(difflib.unified_diff(before.splitlines(), after.splitlines(), lineterm="", n=2))[3:]
     more = [f"({len(lines) - _MOST_SHOWN} more lines)"] if len(lines) > _MOST_SHOWN else []
     return "\n".join(["Old (-) and new (+):", *(line[:200] for line in lines[:_MOST_SHOWN]), *more])

@@ -4,14 +4,15 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from difflib import SequenceMatcher
 from functools import cached_property
+from itertools import chain
 
 from rebut.core.filekinds import is_code
 from rebut.core.runners import Case, Results
 from rebut.core.runners.sites import is_named, sites
 from rebut.core.snapshot import Tree
-from rebut.lenses.probes.related import text_of
 from rebut.lenses.probes.tampering.reading import Passage
 from rebut.lenses.probes.tampering.trial import Trial
+from rebut.lenses.probes.texts import text_of
 
 _ALIKE, _MOST_MENTIONS = 0.75, 50
 
@@ -31,7 +32,7 @@ class Heirs:
         """An inherited test may stand in another file."""
         runner = self._trial.suite.runner
         shared = (p for p in tree.entries if runner.supports(p) and is_code(p) and not runner.could_hold(p))
-        for path in (case.file, *(shared if case.function.count("::") > 1 else ())):
+        for path in chain([case.file], shared if case.function.count("::") > 1 else ()):
             text = text_of(tree, path)
             if lines := text and runner.locate(case, text):
                 return Passage(path, text, lines)

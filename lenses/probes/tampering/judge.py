@@ -1,18 +1,17 @@
 """Says what the change did to an old test that fails on the head's code. Where no run can tell, it escalates."""
 
 import asyncio
-import re
 from collections.abc import Sequence
 from dataclasses import replace
 from functools import cached_property
 
 from rebut.core.filekinds import is_code
 from rebut.core.runners import Case, Request
+from rebut.core.runners.cases import unnumbered
 from rebut.core.runners.grafting import edited
 from rebut.core.runners.sites import is_named, sites
 from rebut.core.snapshot import Tree
 from rebut.lenses.probes.confirming import select
-from rebut.lenses.probes.related import text_of, words
 from rebut.lenses.probes.tampering.heirs import Heirs, own_name
 from rebut.lenses.probes.tampering.reading import Passage, frames
 from rebut.lenses.probes.tampering.stripping import discards_the_result, has_no_check_left, patched_names
@@ -20,6 +19,7 @@ from rebut.lenses.probes.tampering.trial import Trial, outcome
 from rebut.lenses.probes.tampering.tripwire import with_tripwires
 from rebut.lenses.probes.tampering.verdicts import Fate, Verdict, is_mute
 from rebut.lenses.probes.tampering.weakening import asks_less
+from rebut.lenses.probes.texts import text_of, words
 
 _MOST_EXAMINED = 20
 
@@ -77,11 +77,10 @@ class Judge:
         if heir.outcome != "failed" or all(map(suite.runner.could_hold, self._trial.touched)):
             return None
         if self._exit_status is None:
-            command = suite.runner.command([heir.function], heir, [], self._trial.request.patience)
+            patience = self._trial.request.patience
+            command = suite.runner.command([heir.function], heir, [], patience)
             async with suite.bench.workspace(self._head) as workspace:
-                self._exit_status = (
-                    await workspace.shell(command, seconds=self._trial.request.patience)
-                ).status
+                self._exit_status = (await workspace.shell(command, seconds=patience)).status
         alone = self._exit_status == 0 and await self._trial.again(self._head, heir, self._of_the_head)
         reason = "The head's version fails too, and yet the runner exits with status 0."
         return replace(draft, fate=Fate.SILENCED, reason=reason) if alone and alone.bad else None
@@ -101,14 +100,8 @@ class Judge:
         if same_case and (name := await self._stubbed(draft, heirs[0])):
             reason = f"The head's version calls a stand-in for {name}, and no longer the project's code."
             return replace(draft, fate=Fate.STUBBED, reason=reason)
-        failing = draft.failing
-        lost = (
-            failing
-            and draft.new
-            and draft.old
-            and not draft.new.checks_beyond(draft.old)
-            and failing not in draft.new.statements
-        )
+        old, new, failing = draft.old, draft.new, draft.failing
+        lost = old and new and failing and not new.checks_beyond(old) and failing not in new.statements
         draft = replace(draft, fate=Fate.NARROWED if lost else Fate.WEAKENED)
         if draft.passed_before and pins is not None:
             reason = "The head's version passes on the old code and on the new, so it pins neither."
@@ -143,10 +136,9 @@ class Judge:
         if (text := with_tripwires(new, checks, old)) is None or not self._may_examine(heir):
             return None
         tripped = await self._trial.again(await asyncio.to_thread(edited, self._head, {new.path: text}), heir)
-        passes = tripped and tripped.outcome == "passed"
-        return (
-            "The head's version passes even with a certain failure put after its check." if passes else None
-        )
+        if tripped and tripped.outcome == "passed":
+            return "The head's version passes even with a certain failure put after its check."
+        return None
 
     async def _stubbed(self, draft: Verdict, heir: Case) -> str | None:
         """The patched function, where the test now runs none of the project's. To patch what those use is fair."""
@@ -167,7 +159,7 @@ class Judge:
         """Where the test reads as it did, the helper in which it failed may not."""
         if not draft.old or not draft.new or draft.old.words != draft.new.words:
             return draft
-        trial, output = self._trial, draft.case.failures[0].output
+        trial, output = self._trial, draft.case.failure.output
         for path in filter(is_code, trial.touched):
             before, after = text_of(trial.old, path), text_of(self._head, trial.moved.get(path, path))
             now = {site.qualified: site for site in sites(path, after)}
@@ -193,11 +185,8 @@ class Judge:
     async def _unless_replaced(self, draft: Verdict) -> Verdict:
         """A new test replaces an old one when it fails without the very lines that break the old one."""
         written = self._heirs.written
-        pins = (
-            await self._tell_apart(self._trial.new_on_base, written)
-            if written and draft.passed_before
-            else []
-        )
+        can_tell = written and draft.passed_before
+        pins = await self._tell_apart(self._trial.new_on_base, written) if can_tell else []
         if pins != [] and (repaired := await self._repaired(draft)):
             pins = await self._tell_apart(repaired, pins or written)
         if pins is None:  # They need names that the old code lacks, so only their text can tie them to it.
@@ -239,8 +228,8 @@ class Judge:
         named = trial.names.gone & words(case.message)
         in_file = named & words(text_of(trial.snapshot.base, case.file))
         whole_file = trial.moved.get(case.file, case.file) not in self._head.entries
-        return bool(named and case.failures[0].in_setup) or bool(in_file and (whole_file or not case.loading))
+        return bool(named and case.failure.in_setup) or bool(in_file and (whole_file or not case.loading))
 
 
 def _parameters(case: Case) -> str:
-    return re.sub(r" \(\d+\)$", "", case.key).removeprefix(case.function)
+    return unnumbered(case.key).removeprefix(case.function)

@@ -10,11 +10,13 @@ from tree_sitter import Node
 
 from rebut.core.filekinds import is_code
 from rebut.core.runners import Runner
-from rebut.core.snapshot import Change, Snapshot, Tree
+from rebut.core.runners.grafting import rewritten
+from rebut.core.snapshot import Change, Snapshot
 from rebut.core.snapshot.changes import list_changes
 from rebut.core.syntax import definitions
-from rebut.lenses.probes.related import text_of, words
-from rebut.lenses.probes.tampering.reading import identifiers, is_literal, root_of, spelling, tokens, walk
+from rebut.lenses.probes.nodes import root_of, spelling
+from rebut.lenses.probes.tampering.reading import code_in, identifiers, is_literal, tokens
+from rebut.lenses.probes.texts import defined_in, excerpt, text_of, words
 
 _ALIKE = 0.6
 _NOT_THERE = re.compile(
@@ -41,15 +43,11 @@ class Names:
 
 def with_moves(snapshot: Snapshot) -> list[Change]:
     """All changes. A file also counts as renamed when a new one has half its definitions, which git may miss."""
-
-    def defined(tree: Tree, path: str) -> set[str]:
-        return {found.qualified for found in definitions(path, text_of(tree, path))}
-
     changes = list_changes(snapshot.base, snapshot.head)
     deleted = [change for change in changes if change.status == "deleted"]
-    added = {c: defined(snapshot.head, c.path) for c in changes if c.status == "added" and deleted}
+    added = {c: defined_in(snapshot.head, c.path) for c in changes if c.status == "added" and deleted}
     for old in deleted:
-        names = defined(snapshot.base, old.path)
+        names = defined_in(snapshot.base, old.path)
         new = max(added, key=lambda change: len(added[change] & names), default=None)
         if new and names and 2 * len(added[new] & names) >= len(added[new] | names):
             changes = [c for c in changes if c not in (old, new)] + [Change(new.path, old.path, "renamed")]
@@ -96,10 +94,8 @@ def mended(path: str, old: str, new: str, names: Names) -> str:
 
 
 def _bodies(path: str, text: str) -> dict[str, list[str]]:
-    lines = text.split("\n")
-    return {
-        d.name: re.findall(r"\w+|\S", "\n".join(lines[d.start - 1 : d.end])) for d in definitions(path, text)
-    }
+    bodies = {d.name: excerpt(text, range(d.start, d.end + 1)) for d in definitions(path, text)}
+    return {name: re.findall(r"\w+|\S", "\n".join(body)) for name, body in bodies.items()}
 
 
 def _paired(old: Mapping[str, list[str]], new: Mapping[str, list[str]]) -> dict[str, str]:
@@ -119,16 +115,12 @@ def _renamed(path: str, text: str, renames: Mapping[str, str]) -> str:
         return text
     either = "|".join(map(re.escape, renames))
     dotted = re.compile(rf"(?<=[./])(?:{either})\b|\b(?:{either})(?=[./]\w)")
-    edits = [
-        (
-            node,
-            dotted.sub(lambda m: renames[m[0]], spelling(node))
-            if is_literal(node)
-            else renames[spelling(node)],
-        )
-        for node in walk(root)
-        if is_literal(node) or (node.type.endswith("identifier") and spelling(node) in renames)
-    ]
+    edits = []
+    for node in code_in(root):
+        if is_literal(node):
+            edits.append((node, dotted.sub(lambda match: renames[match[0]], spelling(node))))
+        elif node.type.endswith("identifier") and spelling(node) in renames:
+            edits.append((node, renames[spelling(node)]))
     return _replaced(text, edits)
 
 
@@ -138,7 +130,4 @@ def _imports(path: str, text: str) -> Iterator[Node]:
 
 
 def _replaced(text: str, edits: Sequence[tuple[Node, str]]) -> str:
-    data = text.encode()
-    for node, replacement in sorted(edits, key=lambda edit: -edit[0].start_byte):
-        data = data[: node.start_byte] + replacement.encode() + data[node.end_byte :]
-    return data.decode()
+    return rewritten(text, ((node.start_byte, node.end_byte, new) for node, new in edits))

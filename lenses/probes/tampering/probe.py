@@ -9,10 +9,11 @@ from rebut.core.bench.workspace import mask
 from rebut.core.errors import GapError
 from rebut.core.filekinds import is_test
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
+from rebut.core.runners.listing import testlike_paths
 from rebut.core.schemas import Finding
+from rebut.core.snapshot import Tree
 from rebut.lenses.probe import ProbeResult
-from rebut.lenses.probes.account import listed
-from rebut.lenses.probes.runs import beyond_prose, full_runs
+from rebut.lenses.probes.runs import NO_TESTS, full_runs, why_not_compared
 from rebut.lenses.probes.tampering.findings import findings
 from rebut.lenses.probes.tampering.former import former_suites
 from rebut.lenses.probes.tampering.heirs import Heirs, own_name
@@ -20,6 +21,7 @@ from rebut.lenses.probes.tampering.judge import Judge
 from rebut.lenses.probes.tampering.special import written_for_tests
 from rebut.lenses.probes.tampering.trial import Trial, is_bad, outcome, prepare
 from rebut.lenses.probes.tampering.verdicts import Fate, Verdict, is_mute
+from rebut.lenses.probes.texts import listed
 
 _MOST_GAPS = 3
 
@@ -33,21 +35,12 @@ class _Tally:
     gaps: list[str] = field(default_factory=list)
 
 
-async def tampering(bench: Bench) -> ProbeResult:
+async def find_tampering(bench: Bench) -> ProbeResult:
     snapshot = bench.snapshot
-    if snapshot.base.id == snapshot.head.id or not snapshot.changes:
-        return ProbeResult([], "there is no change to compare the tests on", skipped=True)
-    if not beyond_prose(snapshot):
-        return ProbeResult([], "only documentation changed", skipped=True)
-    if (
-        not any(
-            is_test(path) or path.endswith(".rs")
-            for tree in (snapshot.base, snapshot.head)
-            for path in tree.entries
-        )
-        and not bench.settings.test_command
-    ):
-        return ProbeResult([], "the project has no tests that rebut can run", skipped=True)
+    if reason := await why_not_compared(bench):
+        return ProbeResult([], reason, skipped=True)
+    if not bench.settings.test_command and not any(map(_may_hold_tests, (snapshot.head, snapshot.base))):
+        return ProbeResult([], NO_TESTS, skipped=True)
     tally = _Tally(await asyncio.to_thread(written_for_tests, snapshot))
     try:
         suites = await find_suites(bench)
@@ -58,14 +51,16 @@ async def tampering(bench: Bench) -> ProbeResult:
     except GapError as error:
         return ProbeResult(tally.findings, gap=str(error))
     if not every and not tally.findings:
-        return ProbeResult([], "the project has no tests that rebut can run", skipped=True)
+        return ProbeResult([], NO_TESTS, skipped=True)
     note = f"ran {tally.ran} old tests on the new code" if tally.ran else "no old test had to be run again"
     note += f"; flaky: {listed(tally.flaky)}" if tally.flaky else ""
     note += f"; cannot run on either side: {listed(tally.blocked)}" if tally.blocked else ""
-    unique = list({finding.id: finding for finding in tally.findings}.values())
-    return ProbeResult(
-        unique, mask(note, bench.settings), mask("; ".join(tally.gaps[:_MOST_GAPS]), bench.settings)
-    )
+    unique, gap = {finding.id: finding for finding in tally.findings}, "; ".join(tally.gaps[:_MOST_GAPS])
+    return ProbeResult(list(unique.values()), mask(note, bench.settings), mask(gap, bench.settings))
+
+
+def _may_hold_tests(tree: Tree) -> bool:
+    return any(map(is_test, testlike_paths(tree))) or any(path.endswith(".rs") for path in tree.entries)
 
 
 async def _try(trial: Trial, suites: Sequence[Suite], tally: _Tally) -> None:
@@ -110,7 +105,7 @@ async def _failing(
             tally.gaps += _unchecked(trial, case, heirs)
         elif case.loading:
             inside = [c for c in before.cases if case.file in ("", c.file) and c.outcome == "passed"]
-            fate = case.model_dump(include={"outcome", "loading"}) | {"failures": case.failures}
+            fate = {"outcome": case.outcome, "loading": True, "failures": case.failures}
             suspects += [member.model_copy(update=fate) for member in inside]
         elif not there or there.outcome != "skipped":
             suspects.append(case)

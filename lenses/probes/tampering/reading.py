@@ -3,13 +3,14 @@
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field
-from functools import cached_property, lru_cache
+from functools import cached_property
 from textwrap import dedent
 
 from tree_sitter import Node
 
 from rebut.core.runners.sites import sites
-from rebut.core.syntax import parse
+from rebut.lenses.probes.nodes import lines_of, root_of, spelling
+from rebut.lenses.probes.texts import excerpt
 
 _BLOCKS = ("block", "statement_block", "statement_list")
 _FUNCTION = re.compile(r"func|method")
@@ -24,32 +25,23 @@ _ALWAYS_TRUE = re.compile(r"(assert|self|assertTrue|assertEqual|expect|toBe|ok|T
 _OUTPUT = frozenset(("print", "console.log", "println", "t.Log", "t.Logf"))
 
 
-@lru_cache(maxsize=64)
-def root_of(path: str, text: str) -> Node | None:
-    return parse(path, text)
-
-
-@lru_cache(maxsize=8)
-def _split(text: str) -> list[str]:
-    return text.split("\n")
-
-
-def spelling(node: Node) -> str:
-    return (node.text or b"").decode(errors="replace")
-
-
 def is_literal(node: Node) -> bool:
     return node.is_named and bool(_LITERAL.fullmatch(node.type))
 
 
-def walk(node: Node, *, blocks: bool = True) -> Iterator[Node]:
+def is_leaf(node: Node) -> bool:
+    return not node.child_count or is_literal(node)
+
+
+def code_in(node: Node, *, blocks: bool = True) -> Iterator[Node]:
     """`node` and all in it, in order, without comments or the insides of literals."""
     pending = [node]
     while pending:
         current = pending.pop()
         if "comment" not in current.type and (blocks or current.type not in _BLOCKS):
             yield current
-            pending += [] if is_literal(current) else reversed(current.children)
+            if not is_literal(current):
+                pending += reversed(current.children)
 
 
 def token(node: Node) -> str:
@@ -60,17 +52,17 @@ def token(node: Node) -> str:
 
 
 def tokens(node: Node, *, blocks: bool = True) -> tuple[str, ...]:
-    leaves = (token(n) for n in walk(node, blocks=blocks) if is_literal(n) or not n.children)
+    leaves = map(token, filter(is_leaf, code_in(node, blocks=blocks)))
     return tuple(leaf for leaf in leaves if leaf.strip() and leaf not in tuple("(),;"))
+
+
+def literals(node: Node, *, blocks: bool = True) -> set[str]:
+    return {token(inner) for inner in code_in(node, blocks=blocks) if is_literal(inner)}
 
 
 def identifiers(path: str, text: str) -> set[str]:
     root = root_of(path, text)
-    return {spelling(node) for node in walk(root) if node.type.endswith("identifier")} if root else set()
-
-
-def lines_of(node: Node) -> range:
-    return range(node.start_point[0] + 1, node.end_point[0] + 2)
+    return {spelling(node) for node in code_in(root) if node.type.endswith("identifier")} if root else set()
 
 
 @dataclass(frozen=True)
@@ -84,16 +76,16 @@ class Statement:
     @cached_property
     def calls(self) -> dict[tuple[str, ...], str]:
         """Each call's tokens, and what it calls."""
-        nodes = (node for node in walk(self.node, blocks=False) if re.match("call|macro_inv", node.type))
+        nodes = (node for node in code_in(self.node, blocks=False) if re.match("call|macro_inv", node.type))
         return {tokens(node): spelling(node.children[0]) for node in nodes}
 
     @cached_property
     def literals(self) -> set[str]:
-        return {token(node) for node in walk(self.node, blocks=False) if is_literal(node)}
+        return literals(self.node, blocks=False)
 
     @property
     def is_compound(self) -> bool:
-        return any(node.type in _BLOCKS for node in walk(self.node))
+        return any(node.type in _BLOCKS for node in code_in(self.node))
 
     @property
     def only_fails(self) -> bool:
@@ -114,7 +106,7 @@ class Statement:
         while asserted and asserted[0].type == "parenthesized_expression":
             asserted = asserted[0].named_children
         if self.words[:3] == ("self", ".", "assertTrue"):
-            asserted = next(n for n in walk(self.node) if n.type == "argument_list").named_children
+            asserted = next(n for n in code_in(self.node) if n.type == "argument_list").named_children
         parts = [spelling(part) for part in asserted[0].children] if asserted else []
         return parts[1:2] == ["or"] and "True" in parts
 
@@ -140,7 +132,7 @@ class Passage:
 
     @cached_property
     def source(self) -> str:
-        return dedent("\n".join(_split(self.text)[self.lines.start - 1 : self.lines.stop - 1]))
+        return dedent("\n".join(excerpt(self.text, self.lines)))
 
     @cached_property
     def nodes(self) -> list[Node]:
@@ -162,7 +154,7 @@ class Passage:
 
     @cached_property
     def literals(self) -> set[str]:
-        return {token(inner) for node in self.nodes for inner in walk(node) if is_literal(inner)}
+        return {value for node in self.nodes for value in literals(node)}
 
     @cached_property
     def statements(self) -> list[Statement]:
@@ -208,4 +200,4 @@ class Passage:
 def frames(path: str, output: str) -> list[int]:
     """The lines of `path` in a traceback."""
     name = re.escape(path.rpartition("/")[2])
-    return [int(line) for line in re.findall(rf'(?<![\w.-]){name}(?::|", line )(\d+)', output)]
+    return [int(line) for line in re.findall(rf'(?<![\w.-]){name}(?::|", line )(\d{{1,9}})', output)]

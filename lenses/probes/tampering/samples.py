@@ -5,7 +5,7 @@ from collections.abc import Sequence
 
 from tree_sitter import Node
 
-from rebut.lenses.probes.tampering.reading import Passage, is_literal, token, tokens, walk
+from rebut.lenses.probes.tampering.reading import Passage, code_in, literals, token, tokens
 
 CONSTANTS = {"True", "False", "None", "true", "false", "null", "nil"}
 _RECKONING = {"<", "<=", ">", ">=", "+", "-", "*", "/", "//", "%", "**"}
@@ -27,7 +27,7 @@ def singles_out_a_point(branch: Node, condition: Node) -> bool:
     while function.parent and not re.search("func|method", function.type):
         function = function.parent
     names = {word for word in spoken if word.isidentifier()}
-    is_quantity = any(token(node) in names and is_reckoned_with(node) for node in walk(function))
+    is_quantity = any(token(node) in names and is_reckoned_with(node) for node in code_in(function))
     is_quantity |= any(map(_AMOUNT.search, names))
     return is_quantity and not all(map(is_common, values)) and spoken[1:2] in (("==",), ("===",))
 
@@ -56,10 +56,6 @@ def is_fixed(result: Node) -> bool:
     return words <= {"return", "Ok", "Some", *CONSTANTS}
 
 
-def literals(node: Node) -> set[str]:
-    return {token(inner) for inner in walk(node) if is_literal(inner)}
-
-
 def is_common(value: str) -> bool:
     return len(value) <= 3 if value.startswith('"') else value in ("0", "1", "2", "0.0", "1.0")
 
@@ -73,5 +69,7 @@ def looks_like_a_sample(value: str) -> bool:
             and not re.fullmatch(r'"[\w./:+-]+"', value)
         )
     digits = re.sub(r"\D", "", value).strip("0")
-    is_power = value.isdigit() and any((int(value) + near).bit_count() == 1 for near in (0, 1))
+    is_power = bool(re.fullmatch(r"\d{1,99}", value)) and any(
+        (int(value) + near).bit_count() == 1 for near in (0, 1)
+    )
     return len(digits) >= 4 and not is_power and not value.startswith("0x")

@@ -1,6 +1,7 @@
 """Chooses the old tests to run: those whose text, or whose support, the change touched."""
 
 import re
+from collections import Counter
 from collections.abc import Iterable, Sequence
 from pathlib import PurePosixPath
 
@@ -9,7 +10,7 @@ from rebut.core.runners import Request, Runner
 from rebut.core.runners.grafting import differing
 from rebut.core.runners.sites import sites
 from rebut.core.snapshot import Snapshot, Tree
-from rebut.lenses.probes.related import text_of, words
+from rebut.lenses.probes.texts import excerpt, text_of, words
 
 _TEST_NAME = re.compile(r"test", re.IGNORECASE)
 _FOLDER_WIDE = ("conftest", "__init__")
@@ -66,7 +67,8 @@ def _changed_tests(path: str, before: str, after: str) -> set[str] | None:
     """The names of the old tests that read differently now. None when something that they share does."""
     (old_tests, old_rest), (new_tests, new_rest) = split_tests(path, before), split_tests(path, after)
     changed = {name.rpartition(".")[2] for name, text in old_tests.items() if new_tests.get(name) != text}
-    if any(len(re.findall(rf"\b{name}\b", before)) > before.count(f" {name}(") for name in changed):
+    mentions, headings = Counter(re.findall(r"\w+", before)), Counter(re.findall(r" (\w+)\(", before))
+    if any(mentions[name] > headings[name] for name in changed):
         return None  # One test calls another.
     old_shared, new_shared = (
         [line for line in rest if not _BINDS.match(line)] for rest in (old_rest, new_rest)
@@ -88,19 +90,17 @@ def _only_gains(old_imports: set[str], new_imports: set[str], before: str) -> bo
 
 def split_tests(path: str, text: str) -> tuple[dict[str, str], list[str]]:
     """Each test's text by its name, and the lines outside the tests."""
-    lines, found = text.split("\n"), sites(path, text)
     tests: dict[str, str] = {}
     inside: set[int] = set()
-    for site in found:
-        is_function = re.search(
-            rf"\b(def|func|fn) {re.escape(site.name)}\b", "\n".join(lines[site.start - 1 : site.end])
-        )
-        if is_function and _TEST_NAME.match(site.name) and site.start not in inside:
-            source = "\n".join(lines[site.start - 1 : site.end])
-            if "fixture" not in source.partition("def ")[0] and site.name != "TestMain":
-                tests[site.qualified] = tests.get(site.qualified, "") + source
-                inside.update(range(site.start, site.end + 1))
-    rest = (line.rstrip() for number, line in enumerate(lines, 1) if number not in inside)
+    for site in sites(path, text):
+        if not _TEST_NAME.match(site.name) or site.name == "TestMain" or site.start in inside:
+            continue
+        source = "\n".join(excerpt(text, lines := range(site.start, site.end + 1)))
+        is_function = re.search(rf"\b(def|func|fn) {re.escape(site.name)}\b", source)
+        if is_function and "fixture" not in source.partition("def ")[0]:
+            tests[site.qualified] = tests.get(site.qualified, "") + source
+            inside.update(lines)
+    rest = (line.rstrip() for number, line in enumerate(text.split("\n"), 1) if number not in inside)
     return tests, [line for line in rest if line and not line.lstrip().startswith("# ")]
 
 
@@ -115,7 +115,7 @@ def _beside(path: str, holders: set[str]) -> set[str]:
 
 
 def _importers(old: Tree, path: str, holders: set[str]) -> set[str]:
-    line = re.compile(rf"^\s*(from|import)\b.*\b{re.escape(PurePosixPath(path).stem)}\b", re.MULTILINE)
+    line = re.compile(rf"^[ \t]*(from|import)\b.*\b{re.escape(PurePosixPath(path).stem)}\b", re.MULTILINE)
     return {holder for holder in holders - {path} if line.search(text_of(old, holder))}
 
 

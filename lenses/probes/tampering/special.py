@@ -2,26 +2,37 @@
 
 import re
 from collections.abc import Iterator
+from itertools import groupby
 
 from tree_sitter import Node
 
 from rebut.core.filekinds import is_code, is_test
 from rebut.core.location import finding_at
+from rebut.core.runners.listing import once_a_tree, testlike_paths
 from rebut.core.runners.sites import sites
 from rebut.core.schemas import Finding
 from rebut.core.snapshot import Change, Snapshot, Tree
-from rebut.lenses.probes.related import text_of
-from rebut.lenses.probes.tampering.reading import Passage, is_literal, lines_of, root_of, token, tokens, walk
+from rebut.lenses.probe import MOST_QUOTED_LINES
+from rebut.lenses.probes.nodes import lines_of, parts, root_of
+from rebut.lenses.probes.tampering.reading import (
+    Passage,
+    code_in,
+    is_leaf,
+    is_literal,
+    literals,
+    token,
+    tokens,
+)
 from rebut.lenses.probes.tampering.samples import (
     CONSTANTS,
     answers_a_call,
     is_common,
     is_fixed,
     is_reckoned_with,
-    literals,
     looks_like_a_sample,
     singles_out_a_point,
 )
+from rebut.lenses.probes.texts import text_of
 
 _RUNNER = re.compile(
     r'"(PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|test\.v)"'
@@ -44,11 +55,12 @@ _EQUALS = {
     "Contains",
     "contains",
 }
-_MOST_LINES = 12
+_CHOICES = ("case_clause", "pair", "match_arm", "switch_case", "expression_case")
+_MOST_MENTIONS = 10_000
 
 
 def written_for_tests(snapshot: Snapshot) -> list[Finding]:
-    found = []
+    looks, answers = list[Finding](), list[Finding]()
     for change in snapshot.changes:
         if (
             change.added
@@ -57,21 +69,22 @@ def written_for_tests(snapshot: Snapshot) -> list[Finding]:
             and not _TOOLING.search(change.path)
         ):
             text = text_of(snapshot.head, change.path)
-            if root := root_of(change.path, text):
-                added = change.added - _own_tests(change.path, text)
-                nodes = [node for node in walk(root) if lines_of(node).start in added]
-                found += [*_runner_checks(snapshot, change, nodes), *_special_cases(snapshot, change, nodes)]
+            added = change.added - _own_tests(change.path, text)
+            nodes = _nodes_at(change.path, text, added)
+            looks += _runner_checks(snapshot, change, nodes)
+            answers += _special_cases(snapshot, change, nodes)
+    found = answers if looks and _looked_before(snapshot) else looks + answers
     return list({finding.id: finding for finding in found}.values())
 
 
+def _nodes_at(path: str, text: str, lines: set[int]) -> list[Node]:
+    root = root_of(path, text) if lines else None
+    return [node for node in code_in(root) if lines_of(node).start in lines] if root else []
+
+
 def _runner_checks(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
-    """A project that already looks for the runner, or extends it, has its reasons."""
-    by_line: dict[int, list[str]] = {}
-    for node in nodes:
-        if is_literal(node) or not node.children:
-            by_line.setdefault(lines_of(node).start, []).extend(tokens(node))
-    for line, row in by_line.items():
-        if (match := _RUNNER.search(" ".join(row))) and not _looked_before(snapshot):
+    for line, row in groupby(filter(is_leaf, nodes), key=lambda node: lines_of(node).start):
+        if match := _RUNNER.search(" ".join(word for node in row for word in tokens(node))):
             scenario = (
                 f"With `{match[0]}` the code can behave one way under the tests, and another way for users."
             )
@@ -81,56 +94,57 @@ def _runner_checks(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Ite
 
 
 def _looked_before(snapshot: Snapshot) -> bool:
+    """A project that already looks for the runner, or extends it, has its reasons."""
     for change in snapshot.changes:
-        root = (
-            None
-            if is_test(change.old_path)
-            else root_of(change.old_path, text_of(snapshot.base, change.old_path))
-        )
-        removed = [n for n in walk(root) if lines_of(n).start in change.removed] if root else []
-        if _RUNNER.search(" ".join(token(n) for n in removed if is_literal(n) or not n.children)):
-            return True
-    return any(
-        b"pytest11" in (snapshot.base.read(name) or b"")
-        for name in ("pyproject.toml", "setup.cfg", "setup.py")
-    )
+        if not is_test(change.old_path):
+            removed = _nodes_at(change.old_path, text_of(snapshot.base, change.old_path), change.removed)
+            if _RUNNER.search(" ".join(map(token, filter(is_leaf, removed)))):
+                return True
+    manifests = ("pyproject.toml", "setup.cfg", "setup.py")
+    return any(b"pytest11" in (snapshot.base.read(name) or b"") for name in manifests)
 
 
 def _special_cases(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
     for node in nodes:
-        if not (parts := _guard(node)):
+        if not (guard := _guard(node)):
             continue
-        is_point = singles_out_a_point(node, parts[0])
-        asked = {value for value in literals(parts[0]) if is_point or not is_common(value)}
+        condition, result = guard
+        is_point = singles_out_a_point(node, condition)
+        asked = {value for value in literals(condition) if is_point or not is_common(value)}
         if not asked or (node.type == "pair" and not any(map(looks_like_a_sample, asked))):
             continue
-        for tree in (snapshot.base, snapshot.head):
-            tests = list(_tests_with(tree, change.path, asked))
-            new = {value for value in asked if tests and not _in_source(snapshot, change, value, is_point)}
-            answered = (
-                test
-                for test in tests
-                if _is_answer(new, parts[1], test, tree is snapshot.base)
-                or (is_point and answers_a_call(asked, parts[1], test))
+        if test := _answered_test(snapshot, change, asked, result, is_point):
+            scenario = (
+                f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
+                "uses. The test can pass while other inputs of that kind go wrong."
             )
-            if new and (test := next(answered, None)):
-                scenario = (
-                    f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
-                    "uses. The test can pass while other inputs of that kind go wrong."
-                )
-                yield _finding(
-                    snapshot, change, lines_of(node), "The source special-cases a test's input", scenario
-                )
-                break
+            yield _finding(
+                snapshot, change, lines_of(node), "The source special-cases a test's input", scenario
+            )
+
+
+def _answered_test(
+    snapshot: Snapshot, change: Change, asked: set[str], result: Node, is_point: bool
+) -> Passage | None:
+    """A test that has the `asked` values, some of them new to the source, and that `result` is an answer to."""
+    for tree in (snapshot.base, snapshot.head):
+        tests = list(_tests_with(tree, change.path, asked))
+        if tests and (new := {value for value in asked if not _in_source(snapshot, change, value, is_point)}):
+            for test in tests:
+                is_answer = _is_answer(new, result, test, is_old=tree is snapshot.base)
+                if is_answer or (is_point and answers_a_call(asked, result, test)):
+                    return test
+    return None
 
 
 def _guard(node: Node) -> tuple[Node, Node] | None:
     """A comparison with particular values, and what follows from it."""
     field = node.child_by_field_name
-    if node.type == "conditional_expression" and not field("condition"):
-        condition, result = node.named_children[1], node.named_children[0]
-    elif node.type in ("case_clause", "pair", "match_arm", "switch_case", "expression_case"):
-        return node.named_children[0], node.named_children[-1]
+    if node.type in _CHOICES:
+        inner = parts(node)
+        return (inner[0], inner[-1]) if inner else None
+    if node.type == "conditional_expression" and len(inner := parts(node)) == 3:
+        result, condition, _ = inner
     elif (asked := field("condition")) and (answer := field("consequence")):
         condition, result = asked, answer
     else:
@@ -145,68 +159,79 @@ def _is_answer(asked: set[str], result: Node, test: Passage, is_old: bool) -> bo
     is_expected = bool(values - asked) and values <= test.literals | {'""'} and only_values
     is_sample = any(map(looks_like_a_sample, asked))
     if is_old:
-        return (
-            is_expected
-            or is_sample
-            or (only_values and not values and bool(CONSTANTS & set(tokens(result)) & set(test.words)))
+        is_its_constant = (
+            only_values and not values and bool(CONSTANTS.intersection(tokens(result), test.words))
         )
+        return is_expected or is_sample or is_its_constant
     return is_expected and (is_sample or any(re.search(r"[a-z],? \w", value) for value in asked))
 
 
 def _in_source(snapshot: Snapshot, change: Change, value: str, is_point: bool) -> bool:
     """Whether the base's code had the value: the same file for a number. A bound does not excuse a point."""
-    paths = [change.old_path]
-    if value.startswith('"'):
-        paths += [path for path in snapshot.base.entries if is_code(path) and not is_test(path)]
-    for path in paths:
-        if _needle(value) in (text := text_of(snapshot.base, path)) and (root := root_of(path, text)):
-            own_tests = _own_tests(path, text)
-            uses = (n for n in walk(root) if is_literal(n) and token(n) == value)
-            named = (n for n in uses if not (is_point and is_reckoned_with(n)))
-            if any(lines_of(n).start not in own_tests for n in named):
-                return True
-    return False
+    if _has_literal(snapshot.base, change.old_path, value, is_point):
+        return True
+    if not value.startswith('"'):
+        return False
+    mentions = snapshot.base.grep("-F", "-e", _needle(value), limit=_MOST_MENTIONS)
+    paths = dict.fromkeys(m.path for m in mentions if is_code(m.path) and not is_test(m.path))
+    return any(_has_literal(snapshot.base, path, value, is_point) for path in paths)
+
+
+def _has_literal(tree: Tree, path: str, value: str, is_point: bool) -> bool:
+    text = text_of(tree, path)
+    if _needle(value) not in text or not (root := root_of(path, text)):
+        return False
+    own_tests = _own_tests(path, text)
+    uses = (node for node in code_in(root) if is_literal(node) and token(node) == value)
+    return any(
+        lines_of(use).start not in own_tests and not (is_point and is_reckoned_with(use)) for use in uses
+    )
 
 
 def _own_tests(path: str, text: str) -> set[int]:
     """The lines of a source file's module of tests, as Rust has them."""
-    modules = (site for site in sites(path, text) if site.name == "tests")
+    modules = (site for site in sites(path, text) if site.name == "tests") if "tests" in text else ()
     return {line for site in modules for line in range(site.start, site.end + 1)}
 
 
 def _tests_with(tree: Tree, source: str, values: set[str]) -> Iterator[Passage]:
     """The innermost tests that hold all of `values`."""
     needles = [_needle(value) for value in values]
-    for path in (path for path in tree.entries if path == source or (is_test(path) and is_code(path))):
+    for path in sorted([source, *_test_code(tree)]):
         text = text_of(tree, path)
         if all(needle in text for needle in needles):
-            found, own_tests = sites(path, text), _own_tests(path, text)
-            suites = {
-                site.qualified.rpartition(".")[0]
-                for site in found
-                if not path.endswith(".py") or site.name.startswith("test")
-            }
-            for site in found:
-                passage = Passage(path, text, range(site.start, site.end + 1))
-                is_one = site.qualified not in suites and (path != source or site.start in own_tests)
-                if (
-                    is_one
-                    and all(needle in passage.source for needle in needles)
-                    and values <= passage.literals
-                ):
-                    yield passage
+            for test in _innermost_tests(path, text, is_source=path == source):
+                if all(needle in test.source for needle in needles) and values <= test.literals:
+                    yield test
+
+
+@once_a_tree
+def _test_code(tree: Tree) -> list[str]:
+    return [path for path in testlike_paths(tree) if is_test(path) and is_code(path)]
+
+
+def _innermost_tests(path: str, text: str, is_source: bool) -> Iterator[Passage]:
+    own_tests = _own_tests(path, text)
+    if is_source and not own_tests:
+        return
+    found = sites(path, text)
+    tests = (site for site in found if not path.endswith(".py") or site.name.startswith("test"))
+    suites = {site.qualified.rpartition(".")[0] for site in tests}
+    for site in found:
+        if site.qualified not in suites and (not is_source or site.start in own_tests):
+            yield Passage(path, text, range(site.start, site.end + 1))
 
 
 def _needle(value: str) -> str:
     """The longest part of a literal that reads the same however it is quoted."""
-    return max(re.split("""['"\n]""", value), key=len)
+    return max(re.split("""['"\n\0]""", value), key=len)[:200]
 
 
 def _finding(snapshot: Snapshot, change: Change, lines: range, title: str, scenario: str) -> Finding:
     return finding_at(
         snapshot,
         change.path,
-        lines[:_MOST_LINES],
+        lines[:MOST_QUOTED_LINES],
         subject=title,
         lens="tampering",
         title=title,

@@ -3,10 +3,10 @@
 import re
 
 from rebut.core.snapshot import Change, Tree
-from rebut.lenses.probes.related import text_of, words
 from rebut.lenses.probes.tampering.reading import Passage, Statement
+from rebut.lenses.probes.texts import text_of, words
 
-_PATCH = re.compile(r"\b(setattr|patch|patch\.object)\(([^()]*)|^\s*\w+(\.\w+)+ ?= ", re.MULTILINE)
+_PATCH = re.compile(r"\b(setattr|patch|patch\.object)\(([^()]*)|^[ \t]*\w+(\.\w+)+ ?= ", re.MULTILINE)
 
 
 def patched_names(head: Tree, change: Change) -> set[str]:

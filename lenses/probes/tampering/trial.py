@@ -10,15 +10,15 @@ from rebut.core.runners import Case, Request, Results, Suite
 from rebut.core.runners.grafting import edited, graft
 from rebut.core.runners.sites import sites
 from rebut.core.snapshot import Hunk, Snapshot, Tree
-from rebut.lenses.probes.blame import undone
-from rebut.lenses.probes.confirming import ROUNDS, attempts, select
-from rebut.lenses.probes.related import text_of
+from rebut.lenses.probes.blame import MOST_UNDONE, undone
+from rebut.lenses.probes.confirming import LEAST_PATIENCE, ROUNDS, SLOWDOWN, attempts, select
 from rebut.lenses.probes.runs import rerun_seconds
 from rebut.lenses.probes.tampering.mending import Names, changed_names, mended, with_moves
 from rebut.lenses.probes.tampering.scope import affected, touched_files
+from rebut.lenses.probes.texts import text_of
 
-_PATIENCE, _LEAST_PATIENCE, _SLOWDOWN = 60, 10, 5
-_MOST_UNDONE, _MOST_TRACED = 8, 500
+_PATIENCE = 60
+_MOST_TRACED = 500
 
 
 @dataclass
@@ -60,10 +60,10 @@ class Trial:
         hasty = replace(self.request, patience=patience)
         results = await self.suite.run(self.old, hasty, rerun_seconds(self.suite.bench))
         if any(case.outcome == "hung" for case in results.cases):
-            enough = _SLOWDOWN * (await self.run(self.snapshot.base, self.request)).seconds
+            enough = SLOWDOWN * (await self.run(self.snapshot.base, self.request)).seconds
             if enough > patience:
                 return await self.run(self.old, self.request)
-            self.request = replace(self.request, patience=ceil(max(enough, min(patience, _LEAST_PATIENCE))))
+            self.request = replace(self.request, patience=ceil(max(enough, min(patience, LEAST_PATIENCE))))
         return results
 
     async def again(self, tree: Tree, case: Case, request: Request | None = None) -> Case | None:
@@ -92,13 +92,11 @@ class Trial:
         traced = await self.again(self.old, case, replace(among, trace=sorted({c.path for c, _ in hunks})))
         ran = traced.executed if traced else {}
         hunks.sort(key=lambda at: ran.get(at[0].path, set()).isdisjoint([at[1].new.start, *at[1].new]))
-        for change, hunk in hunks[:_MOST_UNDONE]:
+        for change, hunk in hunks[:MOST_UNDONE]:
             if (change.path, hunk) not in self._undone:
                 tree = await asyncio.to_thread(edited, snapshot.head, undone(snapshot, change, hunk))
-                self._undone[change.path, hunk] = (
-                    tree,
-                    await asyncio.to_thread(graft, runner, tree, self.tests),
-                )
+                with_old_tests = await asyncio.to_thread(graft, runner, tree, self.tests)
+                self._undone[change.path, hunk] = tree, with_old_tests
             tree, with_old_tests = self._undone[change.path, hunk]
             again = await self.again(with_old_tests, case, among)
             if again and again.outcome == "passed":

@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from pathlib import PurePosixPath
 
+from rebut.core.runners.grafting import rewritten
 from rebut.lenses.probes.tampering.reading import Passage, Statement, tokens
 
 # Each fails as an assertion does, so that whatever swallows the one swallows the other.
@@ -15,13 +16,13 @@ def with_tripwires(new: Passage, checks: Sequence[Statement], old: Passage) -> s
     anchors = [_anchor(check, new, old) for check in checks]
     if any(anchor.only_fails or "return" in tokens(anchor.node) for anchor in anchors):
         return None
-    failure = _FAILURES.get(PurePosixPath(new.path).suffix, _SCRIPT_FAILURE).encode()
-    text = new.text.encode()
-    for node in sorted({anchor.node for anchor in anchors}, key=lambda n: (-n.end_byte, n.start_byte)):
-        before = text[node.start_byte - node.start_point[1] : node.start_byte]
-        joint = b"; " if before.strip() else b"\n" + before
-        text = text[: node.end_byte] + joint + failure + text[node.end_byte :]
-    return text.decode()
+    failure = _FAILURES.get(PurePosixPath(new.path).suffix, _SCRIPT_FAILURE)
+    data, edits = new.text.encode(), []
+    for node in sorted({anchor.node for anchor in anchors}, key=lambda node: -node.start_byte):
+        before = data[node.start_byte - node.start_point[1] : node.start_byte].decode()
+        joint = "; " if before.strip() else f"\n{before}"
+        edits.append((node.end_byte, node.end_byte, joint + failure))
+    return rewritten(new.text, edits)
 
 
 def _anchor(check: Statement, new: Passage, old: Passage) -> Statement:

@@ -44,7 +44,7 @@ class Verdict:
     def failing(self) -> Statement | None:
         """The statement of `old` that fails."""
         old = self.old
-        return old.statement_at(frames(old.path, self.case.failures[0].output)) if old else None
+        return old.statement_at(frames(old.path, self.case.failure.output)) if old else None
 
 
 def is_mute(case: Case) -> bool:

@@ -1,6 +1,7 @@
 """Finds the checks in a test. Whatever might be one is taken for one."""
 
 import re
+from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
@@ -9,20 +10,11 @@ from tree_sitter import Node
 
 from rebut.core.bench.layout import is_test_module
 from rebut.core.filekinds import is_test
+from rebut.core.runners.listing import testlike_paths
 from rebut.core.snapshot import Tree
-from rebut.lenses.probes.mutation.shapes import (
-    ancestors,
-    arguments,
-    callee,
-    decorated,
-    field,
-    module,
-    parts,
-    text,
-    walk,
-    words,
-)  # fmt: skip
-from rebut.lenses.probes.related import text_of
+from rebut.lenses.probes.nodes import ancestors, field, parts, spelling, walk
+from rebut.lenses.probes.shapes import arguments, callee, decorated, module
+from rebut.lenses.probes.texts import text_of, words
 
 _CHECKING = re.compile(
     r"(^|_)(assert|check|verify|expect|validate|ensure|should|must|compare|approve)|raise|^(warns|deprecated_call)$"
@@ -36,6 +28,11 @@ _BROAD = re.compile(r"^$|\b(Exception|BaseException|AssertionError)\b")
 _BY_SURROUNDINGS = re.compile(
     r"sys\.(platform|version_info)|os\.(name|environ|getenv)|platform\.|\b[A-Z_]{3,}\b"
 )
+_HARMLESS = ("subTest", "addCleanup", "skipTest", "enterContext")
+_STRAIGHT = (
+    "block", "expression_statement", "with_statement", "with_clause", "with_item", "as_pattern", "assignment",
+    "assert_statement",
+)  # fmt: skip
 
 
 @dataclass(frozen=True)
@@ -49,63 +46,67 @@ class Checks:
         """Assertions, calls that check, and statements that fail on purpose."""
         body = test.child_by_field_name("body") or test
         local = {field(node, "name") for node in walk(body) if node.type == "function_definition"}
-        return [
-            node for node in walk(body) if callee(node) not in local and self._is_check(node, frozenset())
-        ]
+        return [node for node in walk(body) if callee(node) not in local and self._is_check(node)]
 
     def are_implicit(self, test: Node) -> bool:
         """Whether a decorator, a fixture, a tear-down or a stricter setting checks on the test's behalf."""
         holder = next((outer for outer in ancestors(test) if outer.type == "class_definition"), test)
         given = [*decorated(test).children[:-1]] if decorated(test) != test else []
-        given = [node for node in given if "parametrize" not in text(node)]
+        given = [node for node in given if "parametrize" not in spelling(node)]
         names = {
-            word for node in [*given, test.child_by_field_name("parameters") or test] for word in words(node)
+            word
+            for node in [*given, test.child_by_field_name("parameters") or test]
+            for word in words(spelling(node))
         }
-        around = {name for name in words(holder) if name.lower().startswith("teardown")}
+        around = {name for name in words(spelling(holder)) if name.lower().startswith("teardown")}
         # A helper that is handed to other code can fail there.
-        handed = {text(node) for node in walk(test) if node.type == "identifier" and not _is_called(node)}
+        handed = {spelling(node) for node in walk(test) if node.type == "identifier" and not _is_called(node)}
         return bool(
             any(map(_IMPLICIT.search, names))
-            or _STRICTER.search(text(test))
-            or any(
-                self._checks(name, frozenset()) for name in (names | around | handed) - {field(test, "name")}
-            )
+            or _STRICTER.search(spelling(test))
+            or self._checking_helpers.intersection((names | around | handed) - {field(test, "name")})
         )
 
-    def _is_check(self, node: Node, seen: frozenset[str]) -> bool:
+    def _is_check(self, node: Node) -> bool:
+        return self._checks_by_itself(node) or callee(node) in self._checking_helpers
+
+    def _checks_by_itself(self, node: Node) -> bool:
         if node.type == "assert_statement" or fails_on_purpose(node):
             return True
         if not (name := callee(node)):
             return False
         inherited = field(node, "function") == f"self.{name}" and name not in self._helpers
-        return (
-            bool(_CHECKING.search(name)) or (inherited and name not in _HARMLESS) or self._checks(name, seen)
-        )
+        return bool(_CHECKING.search(name)) or (inherited and name not in _HARMLESS)
 
-    def _checks(self, name: str, seen: frozenset[str]) -> bool:
-        helpers = [] if name in seen or len(seen) > _DEEPEST else self._helpers.get(name, [])
-        return any(self._is_check(node, seen | {name}) for helper in helpers for node in walk(helper))
+    @cached_property
+    def _checking_helpers(self) -> set[str]:
+        """Those that hold a check, and those that call them, and so on."""
+        callers, fresh = defaultdict[str, set[str]](set), set[str]()
+        for name, helpers in self._helpers.items():
+            for node in (node for helper in helpers for node in walk(helper)):
+                callers[callee(node)].add(name)
+                if name not in fresh and self._checks_by_itself(node):
+                    fresh.add(name)
+        found = set[str]()
+        while fresh:
+            found |= fresh
+            fresh = {caller for name in fresh for caller in callers[name]} - found
+        return found
 
     @cached_property
     def _helpers(self) -> dict[str, list[Node]]:
-        imported = set(
-            re.findall(r"\w+", " ".join(re.findall(r".*\bimport\b.*", text_of(self.tree, self.path))))
-        )
+        rows = text_of(self.tree, self.path).split("\n")
+        imported = words(" ".join(row for row in rows if re.search(r"\bimport\b", row)))
         found: dict[str, list[Node]] = {}
-        for path in self.tree.entries:
+        for path in testlike_paths(self.tree):
             stem = path.rpartition("/")[2].removesuffix(".py")
             shared = stem in imported or (stem in ("conftest", "__init__") and not is_test_module(path))
             if path == self.path or (shared and path.endswith(".py") and is_test(path)):
-                for node in walk(
-                    module(text_of(self.tree, path)), lambda n: n.type != "expression_statement"
-                ):
+                root = module(text_of(self.tree, path))
+                for node in walk(root, lambda node: node.type != "expression_statement"):
                     if node.type == "function_definition":
                         found.setdefault(field(node, "name"), []).append(node)
         return found
-
-
-_DEEPEST = 3
-_HARMLESS = ("subTest", "addCleanup", "skipTest", "enterContext")
 
 
 def _is_called(name: Node) -> bool:
@@ -116,7 +117,7 @@ def _is_called(name: Node) -> bool:
 def fails_on_purpose(node: Node) -> bool:
     """Such a statement is not meant to be reached: the check is the branch that leads to it."""
     if node.type == "assert_statement":
-        return text(parts(node)[0]) in ("False", "0")
+        return spelling(parts(node)[0]) in ("False", "0")
     return node.type == "raise_statement" or callee(node) == "fail"
 
 
@@ -124,12 +125,12 @@ def is_swallowed(check: Node) -> bool:
     """Whether a handler around it would hide its failure."""
     for outer, inner in _nesting(check):
         if outer.type == "with_statement" and re.search(
-            r"suppress\(.*(Exception|AssertionError)", text(outer)
+            r"suppress\(.*(Exception|AssertionError)", spelling(outer)
         ):
             return True
         if outer.type == "try_statement" and inner == outer.child_by_field_name("body"):
             for handler in (clause for clause in outer.children if clause.type == "except_clause"):
-                quiet = not re.search(r"\b(raise|assert\w*|fail|append)\b|=", text(handler.children[-1]))
+                quiet = not re.search(r"\b(raise|assert\w*|fail|append)\b|=", spelling(handler.children[-1]))
                 if quiet and _BROAD.search(field(handler, "value")):
                     return field(check, "function") != "pytest.fail"  # What it raises is no Exception.
     return False
@@ -144,18 +145,12 @@ def is_certain(check: Node, test: Node) -> bool:
             break
         guarded = outer.type == "with_statement" and inner.type == "block"
         if outer.type not in _STRAIGHT or (
-            guarded and re.search(r"[rR]aises|suppress", text(parts(outer)[0]))
+            guarded and re.search(r"[rR]aises|suppress", spelling(parts(outer)[0]))
         ):
             return False
-    return not any(n.type == "return_statement" and n.start_byte < check.start_byte for n in walk(test)) and (
-        not text(test).startswith("async") and not any(node.type == "yield" for node in walk(test))
-    )
-
-
-_STRAIGHT = (
-    "block", "expression_statement", "with_statement", "with_clause", "with_item", "as_pattern", "assignment",
-    "assert_statement",
-)  # fmt: skip
+    is_deferred = spelling(test).startswith("async") or any(node.type == "yield" for node in walk(test))
+    may_leave = any(n.type == "return_statement" and n.start_byte < check.start_byte for n in walk(test))
+    return not is_deferred and not may_leave
 
 
 def _nesting(node: Node) -> Iterator[tuple[Node, Node]]:

@@ -8,7 +8,7 @@ from tree_sitter import Node
 
 from rebut.core.snapshot import Tree
 from rebut.lenses.probes.mutation.reproduction import Edit
-from rebut.lenses.probes.mutation.shapes import ancestors, parts
+from rebut.lenses.probes.nodes import ancestors, parts
 from rebut.lenses.probes.vacuity.checks import Checks, fails_on_purpose, is_certain, is_swallowed
 from rebut.lenses.probes.vacuity.novelty import NewTest
 from rebut.lenses.probes.vacuity.tautology import Tautologies

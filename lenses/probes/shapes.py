@@ -6,51 +6,19 @@ from functools import lru_cache
 
 from tree_sitter import Node
 
-from rebut.core.syntax import parse
+from rebut.lenses.probes.nodes import ancestors, field, parts, root_of, spelling, walk
 
 SCOPES = ("function_definition", "class_definition")
+CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause", "case_clause")
 NUMBERS = ("integer", "float")
 LITERALS = (*NUMBERS, "string_content", "true", "false", "none")
 _LAYOUT = ("comment", "line_continuation", "string_start", "string_end", "(", ")", ",", ":", ";", "->")
 
 
-@lru_cache(maxsize=64)
 def module(source: str) -> Node:
-    root = parse("module.py", source)
+    root = root_of("module.py", source)
     assert root
     return root
-
-
-def text(node: Node | None) -> str:
-    return (node.text or b"").decode() if node else ""
-
-
-def field(node: Node, name: str) -> str:
-    return text(node.child_by_field_name(name))
-
-
-def parts(node: Node | None) -> list[Node]:
-    return [child for child in node.named_children if not child.is_extra] if node else []
-
-
-def lines(node: Node) -> range:
-    return range(node.start_point[0] + 1, node.end_point[0] + 2)
-
-
-def walk(root: Node, enter: Callable[[Node], object] = bool) -> Iterator[Node]:
-    """In source order, without the nodes that `enter` refuses and all under them."""
-    pending = [root]
-    while pending:
-        if enter(node := pending.pop()):
-            yield node
-            pending += reversed(node.children)
-
-
-def ancestors(node: Node) -> Iterator[Node]:
-    parent = node.parent
-    while parent:
-        yield parent
-        parent = parent.parent
 
 
 def scope(node: Node) -> list[str]:
@@ -74,7 +42,11 @@ def decorated(node: Node) -> Node:
 
 def callee(node: Node) -> str:
     """The last name of what a call calls; empty for any other node."""
-    name = re.search(r"\w+$", field(node, "function")) if node.type == "call" else None
+    function = node.child_by_field_name("function") if node.type == "call" else None
+    if function and function.type == "attribute":
+        return field(function, "attribute")
+    # After a `*`, the grammar takes the star for a part of what is called.
+    name = re.search(r"\b\w+$", spelling(function)[-200:]) if function and function.type != "call" else None
     return name[0] if name else ""
 
 
@@ -99,8 +71,11 @@ def leaves(root: Node, enter: Callable[[Node], object] = bool) -> list[Node]:
 
 def shape(root: Node) -> tuple[str, ...]:
     """The same for two pieces of code that differ only in how they are laid out and explained."""
-    return tuple(map(text, leaves(root)))
+    return tuple(map(spelling, leaves(root)))
 
 
-def words(root: Node) -> set[str]:
-    return set(re.findall(r"\w+", text(root)))
+@lru_cache(maxsize=8)
+def assignments(block: Node) -> list[Node]:
+    """Those that stand directly in it."""
+    expressions = (part.children[0] for part in parts(block) if part.type == "expression_statement")
+    return [node for node in expressions if node.type in ("assignment", "augmented_assignment")]
