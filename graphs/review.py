@@ -90,7 +90,7 @@ async def _report(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:
     return {"report": make_report(runtime.context, state["searches"], state["findings"], state["probed"])}
 
 
-def _shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
+def shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
     graph = StateGraph(ShardState, Context, output_schema=Results)
     graph.add_node("find", _find).add_node("rank", _rank).add_node("verify", _verify).add_node("join", _join)
     graph.add_conditional_edges(START, _to_finders, ["find"])
@@ -104,7 +104,7 @@ def _shard_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
 def review_graph() -> CompiledStateGraph[Any, Context, Any, Any]:
     """It takes no checkpointer: the cache of answers is what lets a review resume."""
     graph = StateGraph(ReviewState, Context)
-    graph.add_node("plan", _plan).add_node("shard", _shard_graph())
+    graph.add_node("plan", _plan).add_node("shard", shard_graph())
     graph.add_node("probe", _probe).add_node("report", _report)
     graph.add_edge(START, "plan")
     graph.add_conditional_edges("plan", _to_branches, ["shard", "probe", "report"])
