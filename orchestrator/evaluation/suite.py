@@ -12,6 +12,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 from rebut.api import open_snapshot
 from rebut.core.bench import Bench
 from rebut.core.errors import UsageError
+from rebut.core.files import replace_file
 from rebut.core.snapshot import Snapshot, Target, Tree
 from rebut.core.snapshot.changes import examine, list_changes
 from rebut.options import Request
@@ -83,8 +84,15 @@ def read_json(file: Path, shape: type[Data], what: str) -> Data:
         raise UsageError(f"cannot read {file} ({error.strerror}); name {what}") from None
     except ValidationError as error:
         problem = error.errors()[0]
+        if shape is Suite and (found := _newer_format(error)):
+            raise UsageError(f"{file} is in format {found}, from a newer rebut; upgrade rebut") from None
         where = ".".join(map(str, problem["loc"])) or "the file"
         raise UsageError(f"{file} does not fit ({where}: {problem['msg']}); name {what}") from None
+
+
+def _newer_format(error: ValidationError) -> int | None:
+    given = (fault["input"] for fault in error.errors() if fault["loc"] == ("schema",))
+    return next((number for number in given if isinstance(number, int) and number > 1), None)
 
 
 def read_suite(folder: Path) -> Suite:
@@ -100,9 +108,7 @@ def add_to_suite(folder: Path, cases: list[Case]) -> Suite:
     by_id = {case.id: case for case in (*suite.cases, *cases)}
     suite.cases = [by_id[name] for name in sorted(by_id)]
     folder.mkdir(parents=True, exist_ok=True)
-    draft = folder / f"{_FILE}.draft"
-    draft.write_text(suite.model_dump_json(indent=1, exclude_defaults=True), encoding="utf-8")
-    draft.replace(folder / _FILE)
+    replace_file(folder / _FILE, suite.model_dump_json(indent=1, exclude_defaults=True).encode())
     return suite
 
 

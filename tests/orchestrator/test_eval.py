@@ -153,6 +153,11 @@ def test_a_fix_that_had_to_be_fixed_again_is_no_clean_case(repo, command, tmp_pa
     assert not (tmp_path / "rebut-suite").exists()
 
 
+def test_a_fix_below_the_least_size_is_not_mined(suite, command, tmp_path):
+    done = command(tmp_path, "eval", "--mine", str(suite.parent / "shop"), "--min-lines", "3")
+    assert done.returncode == 3 and "it changes too little code" in done.stderr
+
+
 @pytest.fixture
 def checkout(tmp_path):
     repo = Repo(tmp_path / "clones/acme/shop").commit({"fee.py": RIGHT})
@@ -201,7 +206,7 @@ def test_aacrs_comments_try_the_refuter_alone(checkout, run, model, tmp_path):
     ("args", "said"),
     [
         (["absent"], "--mine REPO"),
-        (["."], "schema"),
+        (["."], "newer rebut"),
         (["--aacr", "."], "--checkouts"),
         (["--mine", "."], "not a git"),
     ],
