@@ -4,6 +4,7 @@ import importlib
 
 __version__ = "0.1.0"
 __all__ = [
+    "Delivery",
     "Event",
     "Finding",
     "Limiter",
@@ -15,6 +16,7 @@ __all__ = [
     "achain",
     "aconverge",
     "aprior_art",
+    "areport",
     "areview",
     "arevise",
     "asources",
@@ -23,6 +25,7 @@ __all__ = [
     "chain",
     "converge",
     "prior_art",
+    "report",
     "review",
     "review_graph",
     "review_tool",
@@ -66,13 +69,12 @@ TYPE_CHECKING = False  # importing typing would slow every start
 if TYPE_CHECKING:
     from rebut.api import areview, review
     from rebut.building import ablueprint, abuild, achain, arevise, blueprint, build, chain, revise
-    from rebut.core.delivery import Delivery as Delivery
+    from rebut.core.delivery import Delivery
     from rebut.core.errors import UsageError
     from rebut.core.events import Event
     from rebut.core.limiter import Limiter
     from rebut.core.schemas import Finding, Report
-    from rebut.delivery import areport as areport
-    from rebut.delivery import report as report
+    from rebut.delivery import areport, report
     from rebut.documents import aconverge, aprior_art, asources, converge, prior_art, sources
     from rebut.embed import review_graph, review_tool
     from rebut.options import Options

@@ -6,47 +6,13 @@ from pathlib import PurePosixPath
 
 from rebut.core.errors import UsageError
 from rebut.core.filekinds import is_code, is_test
-from rebut.core.git import Git
+from rebut.core.git import Git, file_name
 from rebut.core.snapshot.objects import Tree
 
 _LAST_COMMITS = re.compile(r"\b(?:last|latest|previous|most recent) (?:(\d+) )?commits?\b", re.IGNORECASE)
-_COMMON_WORDS = frozenset(
-    [
-        "the",
-        "and",
-        "for",
-        "that",
-        "this",
-        "with",
-        "from",
-        "not",
-        "are",
-        "was",
-        "has",
-        "any",
-        "all",
-        "its",
-        "into",
-        "should",
-        "must",
-        "when",
-        "what",
-        "does",
-        "code",
-        "review",
-        "check",
-        "look",
-        "please",
-        "file",
-        "files",
-        "function",
-        "change",
-        "changes",
-        "bugs",
-        "bug",
-        "make",
-        "sure",
-    ]
+_COMMON_WORDS = (
+    "the and for that this with from not are was has any all its into should must when what does "
+    "code review check look please file files function change changes bugs bug make sure"
 )
 _MOST_GUESSED = 5
 
@@ -74,11 +40,12 @@ def named_files(tree: Tree, brief: str) -> list[str]:
 def likely_files(tree: Tree, brief: str) -> list[str]:
     """The source files that share the most, and the rarest, words with the brief."""
     source = {path for path in tree.entries if is_code(path) and not is_test(path)}
-    words = sorted({word.lower() for word in re.findall(r"\w{3,}", brief)} - _COMMON_WORDS)[:40]
+    words = sorted({word.lower() for word in re.findall(r"\w{3,}", brief)} - {*_COMMON_WORDS.split()})[:40]
     scores: Counter[str] = Counter()
     for word in words:
-        rows = tree.objects.git.fields("grep", "-z", "-l", "-i", "-I", "-F", "-e", word, tree.id, ok=(0, 1))
-        holders = source & {row[len(tree.id) + 1 :].decode(errors="replace") for row in rows}
+        options = ["-z", "-l", "-i", "-I", "-F", "-e", word, tree.id]
+        rows = tree.objects.apart("grep").fields("grep", *options, ok=(0, 1))
+        holders = source & {file_name(row[len(tree.id) + 1 :]) for row in rows}
         scores.update(dict.fromkeys(holders, 1000 // (len(holders) or 1)))
         scores.update({path: 2000 for path in source if word in PurePosixPath(path).stem.lower()})
     ranked = sorted(scores, key=lambda path: (-scores[path], path))[:_MOST_GUESSED]
