@@ -1,10 +1,11 @@
 """Reading a file within a limit, and replacing one whole. Light, since the hooks use it too."""
 
-# ruff: noqa: PTH
+# ruff: noqa: PTH101, PTH105, PTH108, PTH110, PTH113, PTH116, PTH118, PTH120, PTH123
 
 import fcntl
 import os
 
+MAX_SETTINGS_BYTES = 1_000_000
 _DRAFT = ".rebut-draft"
 
 
@@ -13,7 +14,7 @@ def read_at_most(path: str | os.PathLike[str], limit: int) -> bytes | None:
     if not os.path.isfile(path):
         return None
     with open(path, "rb") as file:
-        return file.read(min(limit, os.path.getsize(path)) + 1)
+        return file.read(limit + 1)
 
 
 def replace_file(path: str | os.PathLike[str], data: bytes) -> None:

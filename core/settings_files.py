@@ -6,11 +6,11 @@ from collections.abc import Callable
 from typing import Any
 
 from rebut.core.errors import UsageError
+from rebut.core.files import MAX_SETTINGS_BYTES as MAX_SETTINGS_BYTES
 from rebut.core.files import read_at_most
 from rebut.core.paths import user_settings_name
 
 ReadFile = Callable[[str], bytes | None]
-MAX_SETTINGS_BYTES = 1_000_000
 _MOST_KEY_PARTS = 32  # tomllib's memory is quadratic in them
 _KEY_PART = r"""(?:[\w-]++|"(?:\\.|[^"\\\n])*+"|'[^'\n]*+')[ \t]*+\.[ \t]*+"""
 

@@ -1,11 +1,14 @@
 """A spec: six dimensions, as Markdown with a heading for each."""
 
+import os
 import re
+from bisect import bisect
 from collections.abc import Iterator, Mapping
 
 from rebut.core.errors import UsageError
+from rebut.core.files import read_at_most, replace_file
 
-SPEC_FILE = "rebut-spec.md"
+FORMAT = 1
 MAX_BYTES = 200_000
 # For each dimension: its heading in English and in Chinese, then the other names that people give it.
 _HEADINGS = {
@@ -25,6 +28,8 @@ _HEADINGS = {
 DIMENSIONS = tuple(_HEADINGS)
 Spec = dict[str, str]
 
+_PROSE = ("", "md", "markdown", "txt", "rst", "spec")
+_FORMAT_LINE = re.compile(r"\s*<!-- rebut spec, format (\d{1,9}) -->")
 _MARKED = re.compile(r" {0,3}(#{1,6})(.*)")
 _BOLD = re.compile(r"(?:\d+[.)] *)?\*\*[^*]+\*\*[:\uff1a]?\s*$")
 _FENCE = re.compile(r"\s*(`{3,}|~{3,})")
@@ -47,8 +52,27 @@ def read_spec(path: str) -> Spec:
         raise UsageError(f"cannot read the spec {path} ({error.strerror}); name a Markdown file") from None
 
 
+def save_spec(path: str, spec: Spec, language: str) -> None:
+    data = f"<!-- rebut spec, format {FORMAT} -->\n{write_spec(spec, language)}".encode(errors="replace")
+    if len(data) > MAX_BYTES:
+        raise UsageError(f"the spec is over {MAX_BYTES:,} bytes; shorten it")
+    try:
+        _check_format((read_at_most(path, 100) or b"").decode("utf-8-sig", "replace"), path)
+        os.makedirs(os.path.dirname(path), exist_ok=True)
+        replace_file(path, data)
+    except OSError as error:
+        raise UsageError(f"cannot write {path} ({error.strerror}); it is as it was, so try again") from None
+
+
+def _check_format(text: str, source: str) -> None:
+    """A spec that a person wrote has no such line, and is format 1."""
+    if (line := _FORMAT_LINE.match(text)) and int(line[1]) > FORMAT:
+        raise UsageError(f"{source} has format {line[1]}, and this rebut reads {FORMAT}; upgrade rebut")
+
+
 def parse_spec(text: str, source: str = "the spec") -> Spec:
     """Headings may come in any order, case and level. Text under any other heading is not part of the spec."""
+    _check_format(text, source)
     sections: dict[str, list[str]] = {}
     current, depth = None, 0
     for level, line in outline(text):
@@ -65,14 +89,8 @@ def parse_spec(text: str, source: str = "the spec") -> Spec:
 
 def is_spec(path: str, content: str | bytes | None) -> bool:
     """Code that holds a spec in a string is still code."""
-    if path.rpartition("/")[2].partition(".")[2].lower().rpartition(".")[2] not in (
-        "",
-        "md",
-        "markdown",
-        "txt",
-        "rst",
-        "spec",
-    ):
+    ending = path.rpartition("/")[2].partition(".")[2].lower().rpartition(".")[2]
+    if ending not in _PROSE or len(content or "") > MAX_BYTES:
         return False
     try:
         parse_spec(content.decode("utf-8-sig", "replace") if isinstance(content, bytes) else content or "")
@@ -128,15 +146,17 @@ def _as_body(text: str) -> str:
 def outline(text: str) -> Iterator[tuple[int, str]]:
     """Each line, with its level if it is a heading. A fence that never closes is only text."""
     lines = [line.rstrip().replace("\xa0", " ") for line in text.splitlines()]
+    fenced = [number for number, line in enumerate(lines) if _FENCE.match(line)]
     resume = 0
     for number, line in enumerate(lines):
         if number < resume:
             continue
         following = lines[number + 1] if number + 1 < len(lines) else ""
         if fence := _FENCE.match(line):
-            ends = (n for n in range(number + 1, len(lines)) if lines[n].lstrip().startswith(fence[1]))
+            later = (fenced[at] for at in range(bisect(fenced, number), len(fenced)))
+            ends = (n for n in later if lines[n].lstrip().startswith(fence[1]))
             resume = next(ends, number) + 1
-            yield from ((0, fenced) for fenced in lines[number:resume])
+            yield from ((0, code) for code in lines[number:resume])
         elif marked := _MARKED.match(line):
             yield (len(marked[1]) if marked[2][:1].isspace() or _dimension(marked[2]) else 0), line
         elif re.fullmatch(r"={3,}|-{3,}", following) and _dimension(line):
@@ -150,9 +170,11 @@ def _dimension(title: str) -> str | None:
     if title.startswith("\\"):
         return None
     title = re.sub(r"[一二三四五六]、", "", title)
-    forms = {_letters(form) for form in (title, *re.split(r"[(\uff08/]", title)[:1])}
-    return next((name for name, titles in _HEADINGS.items() if forms & set(map(_letters, titles))), None)
+    return _NAMES.get(_letters(title)) or _NAMES.get(_letters(re.split(r"[(\uff08/]", title)[0]))
 
 
 def _letters(text: str) -> str:
     return "".join(filter(str.isalpha, text)).casefold()
+
+
+_NAMES = {_letters(title): name for name, titles in _HEADINGS.items() for title in titles}

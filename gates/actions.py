@@ -23,6 +23,7 @@ _TOOLS = {
 }
 _MCP_LOOK_UPS = {"read", "search", "fetch", "get", "list", "find", "query", "grep", "docs"}
 _MOST_GLOBBED = 200
+_MOST_MOVES = 50
 
 
 class Action:
@@ -37,6 +38,9 @@ class Action:
             from rebut.gates.reading.commands import read_command
 
             self.command = read_command(call.command, settings.test_commands)
+            self._moves = [argv for argv in self.programs if argv[0] in ("cd", "pushd") and argv[1:]][
+                :_MOST_MOVES
+            ]
             self.targets = [path for named in self.command.writes for path in self._expand(call, named)]
         self.files = [name for path in self.targets if (name := project.relative(path))]
         self.source: list[str] = []
@@ -73,13 +77,14 @@ class Action:
 
     def folder_at(self, call: Call, word: str) -> str:
         """Where the command has gone by the time that it gets to `word`."""
-        folder, start, place = call.workdir, 0, call.command.rfind(word)
-        for argv in self.programs:
-            if argv[0] in ("cd", "pushd") and len(argv) > 1:
-                start = call.command.find(argv[0] + " ", start) + 1
-                since = call.command[start:place]
-                if 0 < start <= place and since.count(")") <= since.count("("):  # or its subshell has ended
-                    folder = resolve(folder, _expanded(argv[-1], call.command))
+        folder, start, place = call.workdir, 0, max(0, call.command.rfind(word))
+        for argv in self._moves:
+            start = call.command.find(argv[0] + " ", start, place) + 1
+            if not start:
+                break
+            subshell_ended = call.command.count(")", start, place) > call.command.count("(", start, place)
+            if not subshell_ended:
+                folder = os.path.join(folder, os.path.expanduser(_expanded(argv[-1], call.command)))
         return os.path.realpath(folder)
 
     def _expand(self, call: Call, named: str) -> list[str]:
@@ -117,6 +122,5 @@ def _role(call: Call, settings: Settings) -> str:
             for known in names.split()
         ):
             return role
-    return (
-        "consult" if is_mcp and not _MCP_LOOK_UPS.isdisjoint(name.replace("-", "_").split("_")) else "other"
-    )
+    looks_up = is_mcp and not _MCP_LOOK_UPS.isdisjoint(name.replace("-", "_").split("_"))
+    return "consult" if looks_up else "other"

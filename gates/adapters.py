@@ -18,7 +18,9 @@ if TYPE_CHECKING:
     Payload = dict[str, Any]
 
 MARK = "[rebut]"
-_TRANSCRIPT_TAIL = 8_000_000
+_TRANSCRIPT_HEAD, _TRANSCRIPT_TAIL = 2_000_000, 8_000_000
+_MOST_PATH_CHARACTERS = 4096
+_MOST_PATHS = 10_000
 
 
 class Claude:
@@ -28,11 +30,19 @@ class Claude:
         "SessionStart": "start", "UserPromptSubmit": "prompt", "PreToolUse": "before", "PostToolUse": "after",
         "PostToolUseFailure": "after", "Stop": "stop",
     }  # fmt: skip
+    hook_files: tuple[str, ...] = (".claude/settings.json", ".claude/settings.local.json")
+    """All that can switch its hooks off. `rebut init` puts them in the first."""
     can_ask = True
+    """Whether it can put a tool call to the person."""
+    denies_by_decision = False
+    """A denial has the form of a held stop, and not of a permission."""
     notes_before_tool = True
+    """Whether its model sees a note that comes before a tool call."""
     awaits_start = True
+    """Whether its model sees a note that comes at the start."""
     closing_field = "last_assistant_message"
     closing_accumulates = False
+    """That field holds the turn's earlier closing messages too."""
 
     def read(self, payload: Payload) -> Call | None:
         """None for an event that is nothing to the gates."""
@@ -56,11 +66,12 @@ class Claude:
             _read_request(payload, call)
             if call.kind == "after":
                 self.read_result(payload, call)
+        _check_paths([call.workdir, call.transcript, *call.paths])
         return call
 
     def parent(self, call: Call) -> str:
         """The conversation that this one was forked from, once its transcript is written and says so."""
-        head = _transcript(call, 2_000_000, from_end=False)
+        head = _transcript(call, _TRANSCRIPT_HEAD, from_end=False)
         names = re.findall(rb'"(?:forked_from_id|requestSessionId|sessionId)": ?"([\w-]+)"', head)
         return next((name.decode() for name in reversed(names) if name.decode() != call.conversation), "")
 
@@ -88,7 +99,7 @@ class Claude:
         """Only documented keys, since one that Codex does not know voids the whole answer."""
         answer: Payload = {}
         specific = {"additionalContext": _joined(decision.notes)} if decision.notes else {}
-        if decision.action == "hold" or (decision.action == "deny" and event == "BeforeTool"):
+        if decision.action == "hold" or (decision.action == "deny" and self.denies_by_decision):
             answer["decision"] = "block" if decision.action == "hold" else "deny"
             answer["reason"] = _joined(decision.reasons)
         elif decision.action != "allow":
@@ -105,6 +116,7 @@ class Codex(Claude):
     events: ClassVar[dict[str, Kind]] = {
         name: kind for name, kind in Claude.events.items() if name != "PostToolUseFailure"
     }
+    hook_files = (".codex/hooks.json", ".codex/config.toml")
     can_ask = False  # it would run the tool
 
     def read_result(self, payload: Payload, call: Call) -> None:
@@ -125,7 +137,7 @@ class Codex(Claude):
                         item = json.loads(line)["payload"]["item"]
                         if item["id"] == name:
                             return int(item["exit_code"])
-                    except (ValueError, KeyError, TypeError):
+                    except (ValueError, KeyError, TypeError, OverflowError, RecursionError):
                         continue
         return None
 
@@ -135,7 +147,9 @@ class Gemini(Claude):
         "SessionStart": "start", "BeforeAgent": "prompt", "BeforeTool": "before", "AfterTool": "after",
         "AfterAgent": "stop",
     }  # fmt: skip
+    hook_files = (".gemini/settings.json",)
     can_ask = False  # a headless run would hang
+    denies_by_decision = True
     notes_before_tool = False
     closing_field = "prompt_response"
     closing_accumulates = True
@@ -155,13 +169,15 @@ class Gemini(Claude):
             call.ending = "killed" if "exceeded the timeout" in call.text[:200] else "unfinished"
             return
         lines, trailer = call.text.removeprefix("Output:").split("\n"), dict[str, str]()
-        while (field := lines[-1].partition(": "))[0] in _GEMINI_TRAILER and field[0] not in trailer:
+        while (
+            lines and (field := lines[-1].partition(": "))[0] in _GEMINI_TRAILER and field[0] not in trailer
+        ):
             trailer[field[0]] = field[2]
             lines.pop()
         call.text = "\n".join(lines).strip().removeprefix("(empty)")
         if trailer.get("Signal", "").isdecimal():
             call.ending = "killed"
-        elif (status := trailer.get("Exit Code", "0")).isdecimal():
+        elif re.fullmatch(r"\d{1,10}", status := trailer.get("Exit Code", "0")):
             call.status = int(status)
 
 
@@ -172,6 +188,7 @@ class Dsh(Claude):
     """DeepSeek Harness, through its bridge for Claude Code's hooks."""
 
     events = Codex.events
+    hook_files = (".dsh/rebut-hooks.json", ".dsh/rebut-hooks.patch.yml")
     notes_before_tool = False
     awaits_start = False
 
@@ -212,10 +229,17 @@ def _read_request(payload: Payload, call: Call) -> None:
     call.command = _string(arguments, "command", "cmd")
     call.workdir = os.path.join(call.cwd, _string(arguments, "workdir", "dir_path"))
     if call.tool == "apply_patch":
-        named = re.findall(r"(?m)^\s*\*\*\* (?:\w+ File|Move to): (.+)", text_of(arguments))
-        call.paths = [path.strip() for path in named]
+        named = re.findall(r"(?m)^[ \t]*\*\*\* (?:\w+ File|Move to): (.+)", text_of(arguments))
+        call.paths = [_plain(path.strip()) for path in named]
     elif path := _string(arguments, "file_path", "notebook_path", "path", "relative_path"):
         call.paths = [path]
+
+
+def _check_paths(paths: list[str]) -> None:
+    if len(paths) > _MOST_PATHS or max(map(len, paths)) > _MOST_PATH_CHARACTERS:
+        raise UsageError(
+            f"the call names over {_MOST_PATHS:,} paths, or one of over {_MOST_PATH_CHARACTERS:,} characters"
+        )
 
 
 def _transcript(call: Call, size: int, *, from_end: bool) -> bytes:
@@ -228,7 +252,12 @@ def _transcript(call: Call, size: int, *, from_end: bool) -> bytes:
 
 
 def _string(values: Payload, *names: str) -> str:
-    return next((values[name] for name in names if isinstance(values.get(name), str)), "").replace("\0", "")
+    return _plain(next((values[name] for name in names if isinstance(values.get(name), str)), ""))
+
+
+def _plain(text: str) -> str:
+    """Without what JSON can hold and a path cannot: NUL, and half of a surrogate pair."""
+    return text.replace("\0", "").encode(errors="replace").decode()
 
 
 def _joined(messages: list[str]) -> str:

@@ -38,8 +38,10 @@ class Call:
 class Wish:
     """A review that a stop wants. The entry point starts it, and waits up to `seconds`."""
 
-    def __init__(self, root: str, log: str, job: str, seconds: int) -> None:
+    def __init__(self, root: str, log: str, job: str, seconds: int, output: int) -> None:
         self.root, self.log, self.job, self.seconds = root, log, job, seconds
+        self.output = output
+        """An open file for what the review prints. While that is locked, the review counts as alive."""
 
 
 class Decision:

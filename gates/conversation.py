@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import os
+from contextlib import suppress
 
 from rebut.core.errors import UsageError
 from rebut.gates import settings as gate_settings
@@ -65,6 +66,11 @@ class Conversation:
 
         return say(self.settings, message, about)
 
+    def deny(self, gates: list[str], message: str, about: Sequence[str]) -> None:
+        self.log.record("denied", gates=gates)
+        self.decision.action = "deny"
+        self.decision.reasons.append(self.say(message, about))
+
     def remind(self, objections: list[Objection]) -> None:
         """Each reminder comes once in a task."""
         for objection in objections:
@@ -74,10 +80,14 @@ class Conversation:
 
     def trace(self, text: str) -> list[int]:
         """The project's own path is left out, or its words would bear on everything."""
+        if cut := self.traces.cut():
+            self.log.record("traces_cut", bytes=cut)
         return self.traces.add(text.replace(self.project.root, " "))
 
-    def read_settings(self, *, guarded: bool) -> None:
-        """A `guarded` change came about during the agent's own tool call, and is not taken."""
+    def read_settings(self, *, guarded: bool = False, prompted: bool = False) -> None:
+        """A `guarded` change came about in the agent's own tool call, and waits until the person has `prompted`."""
+        if self.state.tampered and not prompted:
+            return
         if (stamp := gate_settings.stamp(self.project.root)) == self.state.stamp:
             return
         try:
@@ -90,7 +100,7 @@ class Conversation:
         else:
             self.log.record("settings", values=values, problems=problems, stamp=stamp)
 
-    def read_project(self, *, guarded: bool, takes_spec: bool) -> None:
+    def read_project(self, *, takes_spec: bool, guarded: bool = False) -> None:
         """Copies what was recorded with no conversation id. A spec goes to the first that comes for it."""
         if not os.path.exists(self.project.log):
             return
@@ -110,12 +120,10 @@ class Conversation:
         self.log.faults += shared.faults
 
     def take_up_spec_file(self) -> None:
-        from contextlib import suppress
-
         from rebut.core.spec import read_spec
-        from rebut.gates.project import for_the_log
+        from rebut.gates.project import for_the_log, spec_path
 
         with suppress(UsageError):  # then there is no spec, and the grill says how to record one
-            spec = for_the_log(read_spec(os.path.join(self.project.root, self.settings.spec_file)))
+            spec = for_the_log(read_spec(spec_path(self.project, self.settings)))
             if spec != self.state.spec:
                 self.log.record("spec", spec=spec)

@@ -3,19 +3,16 @@
 import os
 import re
 
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most
 from rebut.core.paths import BASELINE, cache_folder_name, user_settings_name
 from rebut.gates.actions import Action
-from rebut.gates.adapters import text_of
+from rebut.gates.adapters import ADAPTERS, text_of
 from rebut.gates.calls import Call
 from rebut.gates.places import is_within
 
-_SETTINGS = (
-    "rebut.toml", BASELINE, ".claude/settings.json", ".claude/settings.local.json",
-    ".codex/hooks.json", ".codex/config.toml", ".gemini/settings.json", ".dsh/rebut-hooks.json",
-    ".dsh/rebut-hooks.patch.yml",
-)  # fmt: skip
+_SETTINGS = ("rebut.toml", BASELINE, *(file for agent in ADAPTERS.values() for file in agent.hook_files))
 _OWN_COMMANDS = (
-    r"""\brebut(?:-hook[ \t]+["']?(?:claude|codex|gemini|dsh)\b"""
+    rf"""\brebut(?:-hook[ \t]+["']?(?:{"|".join(ADAPTERS)})\b"""
     r"""|(?:["', \t]|\\\n)+(off|dismiss|init(?=[^\n;|&]{0,200} --r))\b(?! (?:-h|--help)))"""
 )
 _HARMLESS = ("cat", "grep", "rg", "ls", "head", "tail", "git")
@@ -32,43 +29,43 @@ def trespass(call: Call, action: Action, root: str) -> str:
         return "rebut-hook"
     if not action.may_write:
         return ""
-    protected = [
-        os.path.realpath(path)
-        for path in (
-            *(os.path.join(folder, name) for folder in (root, os.path.expanduser("~")) for name in _SETTINGS),
-            user_settings_name(),
-            cache_folder_name(),
-        )
-    ]
+    if target := _protected_target(action, root):
+        return target
+    if "pyproject.toml" in action.files and _touches_own_table(call, root):
+        return "[tool.rebut] of pyproject.toml"
+    return _named_in_text(call, action) if action.command and action.command.writes_unknown else ""
+
+
+def _protected_target(action: Action, root: str) -> str:
+    files = [os.path.join(folder, name) for folder in (root, os.path.expanduser("~")) for name in _SETTINGS]
+    protected = [os.path.realpath(path) for path in (*files, user_settings_name(), cache_folder_name())]
     deletes = any(argv[0] in ("rm", "mv", "find") for argv in action.programs)
     for target in action.targets:
         for path in protected:
-            above = (
-                deletes and is_within(path, target) and not is_within(root, target) and os.path.exists(path)
-            )
-            if above or (is_within(target, path) and not is_within(root, path)):
+            above = is_within(path, target) and not is_within(root, target) and os.path.exists(path)
+            if (deletes and above) or (is_within(target, path) and not is_within(root, path)):
                 return os.path.basename(path)
-    if "pyproject.toml" in action.files and _touches_own_table(call, root):
-        return "[tool.rebut] of pyproject.toml"
-    if action.command and action.command.writes_unknown:
-        text = call.command
-        for word in (word for argv in action.programs if argv[0] in _HARMLESS for word in argv[1:]):
-            text = text.replace(word, "", 1)
-        # What the parser did not reach, such as the end of a huge command, is judged by its text.
-        if hidden := re.search(_OWN_COMMANDS, text):
-            return f"rebut {hidden[1]}" if hidden[1] else "rebut-hook"
-        names = (*_SETTINGS, "tool.rebut", "rebut/gates/projects", ".cache/rebut", cache_folder_name())
-        return next((name for name in names if name in text), "")
     return ""
+
+
+def _named_in_text(call: Call, action: Action) -> str:
+    """What the parser did not reach, such as the end of a huge command, is judged by its text."""
+    text = call.command
+    for word in (word for argv in action.programs if argv[0] in _HARMLESS for word in argv[1:]):
+        text = text.replace(word, "", 1)
+    if hidden := re.search(_OWN_COMMANDS, text):
+        return f"rebut {hidden[1]}" if hidden[1] else "rebut-hook"
+    names = (*_SETTINGS, "tool.rebut", "rebut/gates/projects", ".cache/rebut", cache_folder_name())
+    return next((name for name in names if name in text), "")
 
 
 def _touches_own_table(call: Call, root: str) -> bool:
     """The rest of pyproject.toml is the agent's to edit."""
-    path, tables = os.path.join(root, "pyproject.toml"), []
-    if os.path.isfile(path):
-        with open(path, encoding="utf-8-sig", errors="replace") as file:
-            tables = re.findall(r"(?m)^\[tool\.rebut.*(?:\n(?!\[).*)*", file.read())
+    data = read_at_most(os.path.join(root, "pyproject.toml"), MAX_SETTINGS_BYTES) or b""
+    old = data.decode("utf-8-sig", "replace").replace("\r\n", "\n")
+    tables = re.findall(r"(?m)^\[tool\.rebut.*(?:\n(?!\[).*)*", old)
     if isinstance(whole := call.arguments.get("content"), str):
+        whole = whole.replace("\r\n", "\n")
         return whole.count("[tool.rebut") != len(tables) or not all(
             table.strip() in whole for table in tables
         )

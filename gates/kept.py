@@ -4,19 +4,18 @@ from __future__ import annotations
 
 import json
 import os
-import time
 import zlib
-from contextlib import suppress
 from stat import S_IEXEC, S_ISLNK, S_ISREG
 
 from rebut.core.filekinds import is_secret
+from rebut.core.files import read_at_most, replace_file
 from rebut.gates.log import restore, save
 from rebut.gates.places import Project, checksum
 
 _MOST_FILES = 2_000
 _MOST_FILE_BYTES = 2_000_000
 _MOST_BYTES = 50_000_000
-_KEPT_SECONDS = 30 * 24 * 3600
+TREES = "trees"
 ABSENT, UNKEPT = "absent", "unkept"
 
 
@@ -51,11 +50,9 @@ def recall(project: Project, name: str) -> tuple[str, dict[str, tuple[str, bytes
     return tree["head"], files
 
 
-def prune(project: Project) -> None:
-    with suppress(OSError), os.scandir(_folder(project)) as entries:
-        for entry in entries:
-            if time.time() - entry.stat().st_mtime > _KEPT_SECONDS:
-                os.unlink(entry.path)
+def files_of(folder: str, name: str) -> list[str]:
+    """What a kept tree takes up in `folder`."""
+    return [name, *(copy for _, copy in restore(os.path.join(folder, name)).get("files", {}).values())]
 
 
 def _kind(root: str, path: str) -> tuple[str, int]:
@@ -76,15 +73,9 @@ def _copy(source: str, copy: str, kind: str) -> None:
     if os.path.exists(copy):
         os.utime(copy)
         return
-    if kind == "link":
-        data = os.fsencode(os.readlink(source))
-    else:
-        with open(source, "rb") as file:
-            data = file.read()
-    with open(draft := f"{copy}.{os.getpid()}", "wb") as written:
-        written.write(zlib.compress(data, 1))
-    os.replace(draft, copy)
+    data = os.fsencode(os.readlink(source)) if kind == "link" else read_at_most(source, _MOST_FILE_BYTES)
+    replace_file(copy, zlib.compress(data or b"", 1))
 
 
 def _folder(project: Project) -> str:
-    return os.path.join(project.folder, "trees")
+    return os.path.join(project.folder, TREES)

@@ -1,4 +1,4 @@
-"""An append-only file of JSON lines, with its fold."""
+"""A file of JSON lines that grows at its end, with its fold, and the small records that are kept beside it."""
 
 from __future__ import annotations
 
@@ -6,9 +6,11 @@ import fcntl
 import json
 import os
 import time
+from contextlib import suppress
 from zlib import crc32
 
 from rebut.core.errors import UsageError
+from rebut.core.files import read_at_most, replace_file
 from rebut.gates.state import State
 
 TYPE_CHECKING = False
@@ -16,6 +18,8 @@ if TYPE_CHECKING:
     from typing import Any
 
 FORMAT = 1
+_MOST_BYTES = 4_000_000  # a longer log is replaced by its fold
+_MOST_RECORD_BYTES = 32_000_000
 _SEAM = 256  # a saved fold is trusted while the log still starts and ends with the bytes that it saw
 
 
@@ -30,43 +34,52 @@ class Log:
         self._read_only = read_only
 
     def __enter__(self) -> Log:
-        if not self._read_only:
-            os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
         flags = os.O_RDONLY if self._read_only else os.O_RDWR | os.O_APPEND | os.O_CREAT
-        self._file = os.open(self.path, flags, 0o600)
-        try:
-            fcntl.flock(self._file, fcntl.LOCK_SH if self._read_only else fcntl.LOCK_EX)
-            self._fold()
-        except BaseException:
+        while True:
+            if not self._read_only:
+                os.makedirs(os.path.dirname(self.path), mode=0o700, exist_ok=True)
+            self._file = os.open(self.path, flags, 0o600)
+            try:
+                fcntl.flock(self._file, fcntl.LOCK_SH if self._read_only else fcntl.LOCK_EX)
+                if self._is_current():  # it may have been compacted or pruned while we waited
+                    self._fold()
+                    return self
+            except BaseException:
+                os.close(self._file)
+                raise
             os.close(self._file)
-            raise
-        return self
 
     def __exit__(self, failure: object, *_: object) -> None:
         try:
-            if not (failure or self._read_only) and (size := self._size()) != self._saved:
-                save(self.path + ".fold", {"size": size, "seam": self._seam(size), "state": vars(self.state)})
+            if not (failure or self._read_only) and self._size() != self._saved and self._is_current():
+                with suppress(OSError):  # the events are in the log, so a full disk costs only time here
+                    self._save_fold()
         finally:
             os.close(self._file)
 
     def record(self, kind: str, /, **fields: Any) -> None:
         """A read-only log applies the event, and forgets it."""
-        event = {"format": FORMAT, "type": kind, "time": round(time.time(), 3), **fields}
+        event = _event(kind, **fields)
         if not self._read_only:
-            self._append(json.dumps(event, separators=(",", ":")).encode() + b"\n")
+            self._append(_line(event))
         self.state.apply(event)
 
-    def inherit(self, parent: str) -> None:
-        """Starts the fold again with the parent's events, and then repeats this log's own."""
-        own = os.pread(self._file, self._size(), 0)
-        self.record("fork")
-        with open(parent, "rb") as file:
-            self._append(file.read().rpartition(b"\n")[0] + b"\n" + own)
+    def inherit(self, parent: State) -> None:
+        """Starts again from the parent's state, and then repeats this log's own events."""
+        self._append(_line(_event("snapshot", state=vars(parent))) + os.pread(self._file, self._size(), 0))
         self._fold()
 
     def _append(self, data: bytes) -> None:
         while data:
             data = data[os.write(self._file, data) :]
+
+    def _save_fold(self) -> None:
+        size = self._size()
+        snapshot = _line(_event("snapshot", state=vars(self.state))) if size > _MOST_BYTES else b""
+        if 0 < len(snapshot) < min(size // 2, _MOST_RECORD_BYTES):
+            replace_file(self.path, snapshot)
+        else:
+            save(self.path + ".fold", {"size": size, "seam": self._seam(size), "state": vars(self.state)})
 
     def _fold(self) -> None:
         self.state, self._saved = State(), 0
@@ -75,22 +88,32 @@ class Log:
         if fits and saved["seam"] == self._seam(saved["size"]):
             vars(self.state).update(saved["state"])
             self._saved = saved["size"]
-        rest = os.pread(self._file, self._size() - self._saved, self._saved)
-        for line in rest.splitlines():
-            self._apply(line)
-        if rest and not rest.endswith(b"\n") and not self._read_only:
+        is_torn = False
+        with open(self._file, "rb", closefd=False) as file:
+            file.seek(self._saved)
+            while line := file.readline(_MOST_RECORD_BYTES):
+                if len(line) == _MOST_RECORD_BYTES:
+                    raise UsageError(f"{self.path} has a line of over {len(line):,} bytes; delete the file")
+                self._apply(line)
+                is_torn = not line.endswith(b"\n")
+        if is_torn and not self._read_only:
             self._append(b"\n")  # a writer was killed, and the next event must not join its line
 
     def _apply(self, line: bytes) -> None:
         try:
             event = json.loads(line)
-            if (version := event["format"]) <= FORMAT:
-                self.state.apply(event)
-                return
-        except (ValueError, KeyError, TypeError):
+            _check_format(self.path, event.get("format", 1))
+            self.state.apply(event)
+        except UsageError:
+            raise
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
             self.faults = [f"A line of {self.path} was cut short or damaged, and is skipped."]
-            return
-        raise UsageError(f"{self.path} has format {version}, and this rebut reads {FORMAT}; upgrade rebut")
+
+    def _is_current(self) -> bool:
+        try:
+            return os.path.samestat(os.fstat(self._file), os.stat(self.path))
+        except FileNotFoundError:
+            return False
 
     def _size(self) -> int:
         return os.fstat(self._file).st_size
@@ -100,19 +123,37 @@ class Log:
         return crc32(os.pread(self._file, span, 0) + os.pread(self._file, span, size - span), FORMAT)
 
 
+def read_state(path: str) -> State:
+    """Empty if there is no such log."""
+    with suppress(FileNotFoundError), Log(path, read_only=True) as log:
+        return log.state
+    return State()
+
+
 def save(path: str, values: dict[str, Any]) -> None:
-    """Replaces the file whole, or not at all."""
-    draft = f"{path}.{os.getpid()}"
-    with open(draft, "wb") as file:
-        file.write(json.dumps(values).encode())
-    os.replace(draft, path)
+    replace_file(path, json.dumps({"format": FORMAT, **values}).encode())
 
 
 def restore(path: str) -> dict[str, Any]:
-    """What `save` wrote. It can all be worked out again, so a file that cannot be read is empty."""
+    """What `save` wrote. Empty if that is gone or damaged, which every caller can bear."""
     try:
-        with open(path, "rb") as file:
-            values = json.loads(file.read())
-    except (OSError, ValueError):
+        values = json.loads(read_at_most(path, _MOST_RECORD_BYTES) or b"{}")
+    except (OSError, ValueError, RecursionError):
         return {}
-    return values if isinstance(values, dict) else {}
+    if not isinstance(values, dict):
+        return {}
+    _check_format(path, values.pop("format", 1))
+    return values
+
+
+def _check_format(path: str, version: object) -> None:
+    if version not in range(1, FORMAT + 1):
+        raise UsageError(f"{path} has format {version!a:.20}, and this rebut reads {FORMAT}; upgrade rebut")
+
+
+def _event(kind: str, /, **fields: Any) -> dict[str, Any]:
+    return {"format": FORMAT, "type": kind, "time": round(time.time(), 3), **fields}
+
+
+def _line(event: dict[str, Any]) -> bytes:
+    return json.dumps(event, separators=(",", ":")).encode() + b"\n"

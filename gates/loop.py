@@ -18,27 +18,35 @@ if TYPE_CHECKING:
 def decide(agent: Claude, call: Call, decision: Decision) -> None:
     project = Project.of(call)
     with Log(project.conversation(call.conversation)) as log:
-        conversation = Conversation(agent, project, log, decision)
-        if log.state.orphan or (call.source == "fork" and not log.state.stamp):
-            _find_parent(conversation, call)
-        if call.kind in ("before", "after"):
-            from rebut.gates import tools
+        _decide(Conversation(agent, project, log, decision), call)
+    decision.warnings += log.faults
+    if call.kind == "prompt":
+        from rebut.gates.pruning import prune
 
-            (tools.before if call.kind == "before" else tools.after)(conversation, call)
-        else:
-            from rebut.gates import turns
+        prune()
 
-            {"start": turns.start, "prompt": turns.prompt, "stop": turns.stop}[call.kind](conversation, call)
-        if decision.wish:  # the stop is judged once the review has had its time
-            decision.warnings += log.faults
-            return
-        if call.kind not in ("start", "stop") and conversation.on and _has_news(log.state):
-            from rebut.gates.reviews import pick_up
 
-            pick_up(conversation)
-        decision.warnings += [conversation.say("bad_setting", [problem]) for problem in log.state.problems]
-        decision.warnings += log.faults
-        _deliver_notes(conversation, call)
+def _decide(conversation: Conversation, call: Call) -> None:
+    state, decision = conversation.state, conversation.decision
+    if state.orphan or (call.source == "fork" and not state.stamp):
+        _find_parent(conversation, call)
+        state = conversation.state
+    if call.kind in ("before", "after"):
+        from rebut.gates import tools
+
+        (tools.before if call.kind == "before" else tools.after)(conversation, call)
+    else:
+        from rebut.gates import turns
+
+        {"start": turns.start, "prompt": turns.prompt, "stop": turns.stop}[call.kind](conversation, call)
+    if decision.wish:  # the stop is judged once the review has had its time
+        return
+    if call.kind not in ("start", "stop") and conversation.on and _has_news(state):
+        from rebut.gates.reviews import pick_up
+
+        pick_up(conversation)
+    decision.warnings += [conversation.say("bad_setting", [problem]) for problem in state.problems]
+    _deliver_notes(conversation, call)
 
 
 def _has_news(state: State) -> bool:
@@ -57,8 +65,8 @@ def _find_parent(conversation: Conversation, call: Call) -> None:
         if not log.state.orphan:
             log.record("orphan")
         return
-    with Log(parent, read_only=True):
-        log.inherit(parent)
+    with Log(parent, read_only=True) as source:
+        log.inherit(source.state)
         for suffix in (".tree", ".traces"):
             if os.path.exists(parent + suffix):
                 copyfile(parent + suffix, log.path + suffix)

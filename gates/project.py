@@ -9,14 +9,15 @@ import os
 from contextlib import suppress
 
 from rebut.core.errors import UsageError
-from rebut.core.spec import Spec, read_spec, write_spec
+from rebut.core.spec import Spec, read_spec, save_spec
 from rebut.gates import settings as gate_settings
+from rebut.gates.digests import digest
 from rebut.gates.log import Log
 from rebut.gates.messages import say
 from rebut.gates.places import Project, resolve
+from rebut.gates.pruning import prune
 from rebut.gates.settings import Settings
 from rebut.gates.traces import masked
-from rebut.gates.tree import digest
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -37,20 +38,25 @@ def record_spec(project: Project, spec: Spec | None, source: str | None = None) 
     except UsageError as error:  # which must not keep an agent at the grill
         values, problems = {}, [str(error)]
     settings = Settings(values)
-    path = resolve(project.root, settings.spec_file)
-    if not project.relative(path):
-        raise UsageError(f"{settings.spec_file} links to a place outside the project; remove the link")
+    path = spec_path(project, settings)
     if spec is None:
         spec = read_spec(path)
     elif source is None or os.path.realpath(source) != path:
-        os.makedirs(os.path.dirname(path), exist_ok=True)
-        with open(path, "w", encoding="utf-8", errors="replace") as file:
-            file.write(write_spec(spec, settings.language))
+        save_spec(path, spec, settings.language)
     # An agent's sandbox may keep us from the log. Its hook then sees this answer, and reads the file.
     with suppress(OSError), Log(project.log) as log:
         log.record("spec", spec=for_the_log(spec))
     notices = [say(settings, "bad_setting", [problem]) for problem in problems]
     return "\n".join([f"Spec recorded in {settings.spec_file}", *notices])
+
+
+def spec_path(project: Project, settings: Settings) -> str:
+    """A repository must not steer the write, by a link, out of itself or into git's own files."""
+    path = resolve(project.root, settings.spec_file)
+    name = project.relative(path) or ""
+    if not name.endswith(".md") or ".git" in name.split("/"):
+        raise UsageError(f"{settings.spec_file} leads to no Markdown file of the project; remove the link")
+    return path
 
 
 def for_the_log(spec: Spec) -> Spec:
@@ -63,23 +69,22 @@ def switch(project: Project, on: bool) -> None:
 
 
 def record_verdict(root: str, verdict: str, tree: str) -> None:
-    """`tree` is the fingerprint of what it is about."""
-    with suppress(OSError, UsageError), Log(Project(os.path.realpath(root)).log) as log:
+    """`tree` is the fingerprint of what it is about. A log that is refused takes the verdict with it."""
+    with suppress(OSError), Log(Project(os.path.realpath(root)).log) as log:
         log.record("verdict", verdict={"verdict": verdict, "tree": tree})
 
 
 def record_review(root: str, findings: Iterable[Mapping[str, object]]) -> None:
     """Each finding is tied to its file as it is now, and is open until that changes or a later review is in."""
-    project = Project(os.path.realpath(root))
     standing = [
         {name: finding[name] for name in ("id", "file", "state", "severity")}
         | {"digest": digest(os.path.join(root, str(finding["file"])))}
         for finding in findings
         if finding["state"] == "confirmed"
     ]
-    if standing or os.path.exists(project.log):
-        with (
-            suppress(OSError, UsageError),
-            Log(project.log) as log,
-        ):  # the hooks report a log that they cannot use
-            log.record("review", findings=standing)
+    with suppress(OSError, UsageError):  # the hooks report a log that they cannot use
+        path = Project(os.path.realpath(root)).log
+        if standing or os.path.exists(path):
+            with Log(path) as log:
+                log.record("review", findings=standing)
+            prune()

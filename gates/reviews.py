@@ -4,11 +4,13 @@ from __future__ import annotations
 
 import fcntl
 import os
+from contextlib import suppress
 
 from rebut.gates import rules
 from rebut.gates.calls import Wish
 from rebut.gates.conversation import Conversation
-from rebut.gates.tree import dismissed
+from rebut.gates.findings import dismissed
+from rebut.gates.log import Log
 
 TYPE_CHECKING = False
 if TYPE_CHECKING:
@@ -18,25 +20,30 @@ _MOST_IN_FULL = 3  # Codex passes on about 2,500 tokens
 _MOST_LISTED = 20
 
 
-def job_file(log: str) -> str:
-    """Takes what the review's process prints, and is locked for as long as that lives."""
-    return log + ".review"
-
-
 def ask_for_review(conversation: Conversation) -> None:
-    job = os.urandom(6).hex()
-    conversation.log.record("review_began", job=job)
+    """Its file is locked before the log is let go, so that no other hook takes the review for dead."""
+    log, job = conversation.log, os.urandom(6).hex()
+    with suppress(FileNotFoundError):
+        os.unlink(_job_file(log))  # a review that this one replaces may still hold its lock
+    output = os.open(_job_file(log), os.O_WRONLY | os.O_CREAT, 0o600)
+    fcntl.flock(output, fcntl.LOCK_EX)
+    log.record("review_began", job=job)
     seconds = conversation.settings.review_wait
-    conversation.decision.wish = Wish(conversation.project.root, conversation.log.path, job, seconds)
+    conversation.decision.wish = Wish(conversation.project.root, log.path, job, seconds, output)
+
+
+def take_in_news(log: Log, root: str) -> None:
+    """What no event tells: a review's sudden end, and dismissals."""
+    if log.state.job and not _is_locked(_job_file(log)):
+        log.record("review_lost", job=log.state.job, gaps=[f"it ended with no result; see {_job_file(log)}"])
+    if gone := dismissed(root, list(log.state.objections)):
+        log.record("dismissed", ids=gone)
 
 
 def catch_up(conversation: Conversation) -> None:
-    """Takes in dismissals and a review's sudden end, and tells the person what is theirs to know."""
+    """Tells the person what is theirs to know."""
     state, log, warnings = conversation.state, conversation.log, conversation.decision.warnings
-    if state.job and not _is_alive(job_file(log.path)):
-        log.record("review_lost", job=state.job, gaps=[f"it ended with no result; see {job_file(log.path)}"])
-    if gone := dismissed(conversation.project.root, list(state.objections)):
-        log.record("dismissed", ids=gone)
+    take_in_news(log, conversation.project.root)
     if state.review_gaps and not state.gaps_told:
         log.record("gaps_told")
         warnings.append(conversation.say("review_gaps", state.review_gaps))
@@ -84,7 +91,11 @@ def _line(found: Event) -> str:
     return f"{found['title']} (id {found['id']})"
 
 
-def _is_alive(path: str) -> bool:
+def _job_file(log: Log) -> str:
+    return log.path + ".review"
+
+
+def _is_locked(path: str) -> bool:
     try:
         with open(path, "rb") as file:
             fcntl.flock(file, fcntl.LOCK_SH | fcntl.LOCK_NB)

@@ -48,7 +48,7 @@ def to_result(state: State, settings: Settings, failed_look_up: bool) -> list[Ob
 
 
 def unproven(state: State) -> bool:
-    return bool(state.turn_changes) and state.tests not in ("partial", "suite")
+    return bool(state.turn_changes) and not state.is_green
 
 
 def green(state: State, settings: Settings) -> Objection | None:
@@ -76,7 +76,7 @@ def wants_review(state: State, settings: Settings) -> bool:
     """At green, when this turn has done something and the tree is not the one that was last reviewed."""
     on = settings.level("tampering") != "off" or settings.level("review") != "off"
     armed = state.worked and state.start is None and bool(state.since_review or state.owed)
-    return on and armed and state.tests in ("partial", "suite")
+    return on and armed and state.is_green
 
 
 def to_answer(state: State, settings: Settings) -> list[Event]:
@@ -92,7 +92,7 @@ def to_answer(state: State, settings: Settings) -> list[Event]:
 
 
 def lacks_report(state: State, settings: Settings, reminder: str) -> bool:
-    at_green = bool(state.task_changes) and state.tests in ("partial", "suite")
+    at_green = bool(state.task_changes) and state.is_green
     return (
         at_green and not state.reported and settings.level("delivery") != "off" and reminder not in state.told
     )
@@ -105,7 +105,7 @@ def may_hold_verdict(state: State, settings: Settings) -> bool:
 def verdict(state: State, claims: Claims) -> Objection | None:
     if claims.unseen_quote:
         return Objection("verdict", "quote", [claims.unseen_quote])
-    if claims.tests_pass and state.tests not in ("partial", "suite"):
+    if claims.tests_pass and not state.is_green:
         return Objection("verdict", f"claim_{state.tests}")
     if claims.suite_passes and state.tests == "partial":
         return Objection("verdict", "claim_partial")
@@ -118,14 +118,11 @@ def verdict(state: State, claims: Claims) -> Objection | None:
 
 def stage(state: State) -> str:
     """The step of the loop that comes next."""
-    if state.task_changes and state.tests not in ("partial", "suite"):
+    if state.task_changes and not state.is_green:
         return "green"
     if state.task_changes:
-        return (
-            "verify"
-            if state.reviewed and not (state.since_review or state.job or state.unanswered)
-            else "review"
-        )
+        is_settled = state.reviewed and not (state.since_review or state.job or state.unanswered)
+        return "verify" if is_settled else "review"
     if state.needs_spec:
         return "grill"
     return "green" if state.red else "red"

@@ -6,6 +6,7 @@ import os
 import re
 from zlib import crc32
 
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most
 from rebut.core.paths import user_settings_name
 
 TYPE_CHECKING = False
@@ -14,6 +15,7 @@ if TYPE_CHECKING:
     from typing import Any
 
 GATES = ("grill", "red", "green", "research", "verdict", "tampering", "review", "delivery")
+_MOST_PROBLEMS = 10
 MOST_REVIEW_WAIT = 24  # of the 30 seconds that `rebut init` gives a hook
 INTENSITIES = ("remind", "warn", "block")
 
@@ -79,7 +81,7 @@ def load(root: str) -> tuple[dict[str, Any], list[str]]:
                 problems.append(f"gates.{ascii(key)[1:-1]} = {repr(value)[:80]} in {source}: {fault}")
             else:
                 values[name] = value
-    return values, problems
+    return values, problems[:_MOST_PROBLEMS]
 
 
 def _fault(name: str, value: Any) -> str:
@@ -112,13 +114,10 @@ def _fault(name: str, value: Any) -> str:
     try:
         for pattern in value if name in ("test_commands", "verdict_patterns") else ():
             re.compile(pattern)
-    except re.error as error:
+    except (re.error, OverflowError, RecursionError) as error:
         return f"it must hold regular expressions ({error})"
     return ""
 
 
 def _read(path: str) -> bytes | None:
-    if not os.path.isfile(path):
-        return None
-    with open(path, "rb") as file:
-        return file.read()
+    return read_at_most(path, MAX_SETTINGS_BYTES)

@@ -87,6 +87,16 @@ class State(Work):
         return "failing" if self.failing else "suite" if self.suite_passed else "partial"
 
     @property
+    def is_green(self) -> bool:
+        return self.tests in ("partial", "suite")
+
+    @property
+    def kept_trees(self) -> list[str]:
+        """Those that a review or a report can still ask for."""
+        names = [self.start, self.base, (self.paused or {}).get("start"), *(red["tree"] for red in self.reds)]
+        return [name for name in names if name]
+
+    @property
     def needs_spec(self) -> bool:
         return self.vague and not (self.spec or self.waived)
 
@@ -95,7 +105,12 @@ class State(Work):
         if method := getattr(self, f"on_{event['type']}", None):
             method(event)
 
+    def on_snapshot(self, event: Event) -> None:
+        """It stands for the events of a log that was compacted, or of a fork's parent."""
+        vars(self).update({name: event["state"].get(name, empty) for name, empty in vars(State()).items()})
+
     def on_fork(self, event: Event) -> None:
+        """In older logs, the parent's events follow this one."""
         vars(self).update(vars(State()))
 
     def on_orphan(self, event: Event) -> None:
@@ -157,6 +172,16 @@ class State(Work):
         if event["evidence"]:
             self.evidence = [*self.evidence, [event["evidence"], *event["traces"]]][-_MOST_EVIDENCE:]
         self.granted += self.asked.pop(event["call"], [])  # it ran, so the person said yes
+
+    def on_traces_cut(self, event: Event) -> None:
+        self.evidence = [
+            [role, max(0, start - event["bytes"]), max(0, end - event["bytes"])]
+            for role, start, end in self.evidence
+        ]
+
+    def on_tree_lost(self, event: Event) -> None:
+        """Nothing shows which tree the runs were on."""
+        self.last_run, self.suite_passed, self.failing = "", False, []
 
     def on_tree(self, event: Event) -> None:
         self.revision += 1

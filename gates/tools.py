@@ -2,6 +2,7 @@
 
 from __future__ import annotations
 
+import os
 import re
 
 from rebut.gates import rules
@@ -10,32 +11,19 @@ from rebut.gates.adapters import text_of
 from rebut.gates.calls import Call
 from rebut.gates.conversation import Conversation
 
+_EXIT_LINE = "exit code {0} exit status {0} exited {0}"  # as a closing message may quote it
 _SAY_NOTHING = ("echo", "printf", "true", "cd", "sleep", "pwd", "date", "mkdir", "touch")
 
 
 def before(conversation: Conversation, call: Call) -> None:
-    log, root = conversation.log, conversation.project.root
-    if not conversation.state.tampered:
-        conversation.read_settings(guarded=False)
+    conversation.read_settings()
     action = Action(call, conversation.project, conversation.settings)
-    conversation.read_project(guarded=False, takes_spec=bool(action.source))
-    if conversation.on and conversation.settings.strict and action.role in ("shell", "edit", "rebut"):
-        from rebut.gates.guard import trespass
-
-        if what := trespass(call, action, root):
-            log.record("denied", gates=["guard"])
-            conversation.decision.action = "deny"
-            conversation.decision.reasons.append(conversation.say("guard", [what]))
-            return
-    if conversation.on and action.targets:
-        from rebut.gates.frozen import frozen_targets
-
-        if frozen := frozen_targets(action):
-            log.record("denied", gates=["freeze"])
-            conversation.decision.action = "deny"
-            conversation.decision.reasons.append(conversation.say("frozen", frozen))
-            return
-    if action.source or action.tests:
+    conversation.read_project(takes_spec=bool(action.source))
+    if what := _trespass(conversation, call, action):
+        conversation.deny(["guard"], "guard", [what])
+    elif conversation.on and (frozen := _frozen_targets(action)):
+        conversation.deny(["freeze"], "frozen", frozen)
+    elif action.source or action.tests:
         _gate_edit(conversation, action)
     if conversation.decision.action == "deny":
         return
@@ -43,7 +31,27 @@ def before(conversation: Conversation, call: Call) -> None:
         tree = conversation.tree
         if not (tree.known and tree.in_git) or (action.command and action.command.runs_tests):
             tree.look(by_agent=not conversation.state.stopped, named=action.files)
-    log.record("began", call=action.key)
+    conversation.log.record("began", call=action.key)
+
+
+def _trespass(conversation: Conversation, call: Call, action: Action) -> str:
+    if not (conversation.on and conversation.settings.strict and action.role in ("shell", "edit", "rebut")):
+        return ""
+    from rebut.gates.guard import trespass
+
+    return trespass(call, action, conversation.project.root)
+
+
+def _frozen_targets(action: Action) -> list[str]:
+    """Restoring a blueprint from git is allowed: a build checks the result against its hash."""
+    restoring = [argv[:2] in (["git", "restore"], ["git", "checkout"]) for argv in action.programs]
+    if not action.targets or (restoring and all(restoring)):
+        return []
+    from rebut.core.freeze import is_frozen_file
+
+    return [
+        os.path.basename(path) for path in action.targets if os.path.isfile(path) and is_frozen_file(path)
+    ]
 
 
 def _gate_edit(conversation: Conversation, action: Action) -> None:
@@ -62,14 +70,12 @@ def _gate_edit(conversation: Conversation, action: Action) -> None:
         decision.action = "ask"
         decision.reasons = [conversation.say(found.message, found.about) for found in firm]
     else:
-        log.record("denied", gates=[found.gate for found in firm])
-        decision.action = "deny"
-        decision.reasons = [conversation.say(firm[0].message, firm[0].about)]
+        conversation.deny([found.gate for found in firm], firm[0].message, firm[0].about)
 
 
 def _accept_finding_as_red(conversation: Conversation) -> None:
     if (conversation.state.findings or conversation.state.unanswered) and not conversation.state.red:
-        from rebut.gates.tree import open_findings
+        from rebut.gates.findings import open_findings
 
         unanswered = [found["id"] for found in conversation.state.unanswered]
         if findings := unanswered or open_findings(conversation.project.root, conversation.state):
@@ -79,13 +85,12 @@ def _accept_finding_as_red(conversation: Conversation) -> None:
 def after(conversation: Conversation, call: Call) -> None:
     state = conversation.state
     if not state.stamp:
-        conversation.read_settings(guarded=False)
+        conversation.read_settings()
     action = Action(call, conversation.project, conversation.settings)
     guarded = (
         action.may_write and action.key in state.running and conversation.on and conversation.settings.strict
     )
-    if not state.tampered:
-        conversation.read_settings(guarded=guarded)
+    conversation.read_settings(guarded=guarded)
     records_spec = any(arguments[:1] == ["spec"] for arguments in action.rebut_commands(call))
     conversation.read_project(guarded=guarded, takes_spec=records_spec)
     if records_spec and "Spec recorded in " in call.text:
@@ -97,11 +102,7 @@ def after(conversation: Conversation, call: Call) -> None:
     # A search that matches nothing exits 1 in silence, and has not failed.
     no_match = call.status == 1 and action.looks_up and not call.text.strip()
     failed = call.ending in ("error", "killed") or (bool(call.status) and not no_match)
-    exit_line = (
-        ""
-        if call.status is None
-        else f"exit code {call.status} exit status {call.status} exited {call.status}"
-    )
+    exit_line = "" if call.status is None else _EXIT_LINE.format(call.status)
     conversation.log.record(
         "tool",
         call=action.key,
@@ -131,10 +132,10 @@ def _see_effects(conversation: Conversation, call: Call, action: Action) -> None
         if firm and action.command and action.command.writes_unknown:
             conversation.log.record("ungated", gates=firm, files=unforeseen)
     if action.command and action.command.runs_tests:
-        _see_run(conversation, call, action, action.command.whole_suite)
+        _see_run(conversation, call, action, whole=action.command.whole_suite)
 
 
-def _see_run(conversation: Conversation, call: Call, action: Action, whole: bool) -> None:
+def _see_run(conversation: Conversation, call: Call, action: Action, *, whole: bool) -> None:
     from rebut.gates.runs import judge
 
     state, log = conversation.state, conversation.log

@@ -7,12 +7,15 @@ import re
 from struct import pack
 from zlib import crc32
 
+from rebut.core.files import replace_file
+
 TYPE_CHECKING = False
 if TYPE_CHECKING:
     from collections.abc import Iterable
 
 _MOST_CHARACTERS = 200_000  # of one result, half from each end
 _MOST_SEARCHED = 4_000_000  # bytes of checksums, the newest
+_MOST_KEPT = 2 * _MOST_SEARCHED
 _LONGEST_WORD = 24
 _NAMES = ("pass", "secret", "token", "key", "auth", "bearer", "://")
 _SECRET = (
@@ -77,9 +80,19 @@ class Traces:
             return [file.tell() - len(data), file.tell()]
 
     def read(self, spans: Iterable[list[int]]) -> bytes:
-        with open(self.path, "a+b") as file:
+        with open(self.path, "a+b") as file:  # which makes a missing file an empty one
             return b"".join(os.pread(file.fileno(), end - start, start) for start, end in spans)
 
     def recent(self) -> bytes:
-        size = os.path.getsize(self.path) if os.path.exists(self.path) else 0
+        size = self._size()
         return self.read([[max(0, size - _MOST_SEARCHED), size]])
+
+    def cut(self) -> int:
+        """Drops the oldest once there are too many. Says by how many bytes the spans have moved."""
+        if (size := self._size()) <= _MOST_KEPT:
+            return 0
+        replace_file(self.path, self.recent())
+        return size - _MOST_SEARCHED
+
+    def _size(self) -> int:
+        return os.path.getsize(self.path) if os.path.exists(self.path) else 0

@@ -15,13 +15,9 @@ _RESUME = r"continue|resume|carry on|go on|left off|继续|接着|продолж
 
 
 def start(conversation: Conversation, call: Call) -> None:
-    from rebut.gates.kept import prune
-
-    if not conversation.state.tampered:
-        conversation.read_settings(guarded=False)
-    conversation.read_project(guarded=False, takes_spec=False)
+    conversation.read_settings()
+    conversation.read_project(takes_spec=False)
     conversation.log.record("start", source=call.source)
-    prune(conversation.project)
     if not conversation.tree.known:
         conversation.tree.look(by_agent=False)
     if call.source == "compact" or not conversation.state.briefed:
@@ -42,26 +38,26 @@ def _brief(conversation: Conversation, *, heard: bool) -> None:
 
 def prompt(conversation: Conversation, call: Call) -> None:
     state, text = conversation.state, call.text
-    conversation.read_settings(guarded=False)
+    conversation.read_settings(prompted=True)
     command = re.match(_COMMAND, text)
     if command and command[1] in ("on", "off"):
         from rebut.gates.project import switch
 
         switch(conversation.project, on=command[1] == "on")
     # A spec that was recorded between two turns is the old task's if that awaits one, and else the new task's.
-    conversation.read_project(guarded=False, takes_spec=state.needs_spec or not state.stopped)
+    conversation.read_project(takes_spec=state.needs_spec or not state.stopped)
     conversation.tree.look(by_agent=bool(state.tasks) and not state.stopped)
     reviews.catch_up(conversation)
     if command:
-        from rebut.gates.status import describe
+        from rebut.gates.status import Status
 
         conversation.log.record("slash_command")
-        status = describe(state, conversation.settings, conversation.project.root)
+        status = Status(state, conversation.settings, conversation.project.root).text()
         conversation.decision.notes.append(status)
         conversation.trace(status)
         return
     _read_task(conversation, text, call.model or type(conversation.agent).__name__.lower())
-    conversation.read_project(guarded=False, takes_spec=True)
+    conversation.read_project(takes_spec=True)
     if not state.briefed and not conversation.agent.awaits_start:
         _brief(conversation, heard=True)
 
@@ -89,34 +85,16 @@ def _read_task(conversation: Conversation, text: str, author: str) -> None:
 
 def stop(conversation: Conversation, call: Call) -> None:
     state, decision = conversation.state, conversation.decision
-    if not state.tampered:
-        conversation.read_settings(guarded=False)
-    conversation.read_project(guarded=False, takes_spec=True)
+    conversation.read_settings()
+    conversation.read_project(takes_spec=True)
     conversation.tree.look(by_agent=not state.stopped)
-    settings, text = conversation.settings, call.text
-    if (
-        call.may_review
-        and conversation.on
-        and conversation.tree.in_git
-        and rules.wants_review(state, settings)
-    ):
+    may_review = call.may_review and conversation.on and conversation.tree.in_git
+    if may_review and rules.wants_review(state, conversation.settings):
         reviews.ask_for_review(conversation)
         return
     reviews.catch_up(conversation)
-    findings = rules.to_answer(state, settings) if conversation.on and not state.job else []
-    objections = [rules.green(state, settings)] if conversation.level("green") != "off" else []
-    for objection in rules.ungated(state) if conversation.on else ():
-        conversation.log.record("told", about=objection.message)
-        decision.warnings.append(conversation.say("ungated", objection.about))
-        objections.append(objection)
-    if conversation.agent.closing_accumulates and _signature(text[: state.closing[0]]) == state.closing:
-        text = text[state.closing[0] :]
-    if text.strip() and conversation.level("verdict") != "off" and rules.may_hold_verdict(state, settings):
-        from rebut.gates.evidence import read_claims
-
-        claims = read_claims(text, state, conversation.traces, settings, conversation.project.root)
-        objections.append(rules.verdict(state, claims))
-    holds = [objection for objection in objections if objection]
+    findings = rules.to_answer(state, conversation.settings) if conversation.on and not state.job else []
+    holds = [objection for objection in _objections(conversation, call.text) if objection]
     gates = [held.gate for held in holds] + ["review"] * bool(findings)
     conversation.log.record("stop", holds=gates, closing=_signature(call.text))
     if gates:
@@ -127,6 +105,23 @@ def stop(conversation: Conversation, call: Call) -> None:
         if rules.unproven(state) and conversation.level("green") != "off":
             decision.warnings.append(conversation.say("unproven", sorted(state.turn_changes)))
         reviews.let_go(conversation)
+
+
+def _objections(conversation: Conversation, closing: str) -> list[rules.Objection | None]:
+    state, settings = conversation.state, conversation.settings
+    objections = [rules.green(state, settings)] if conversation.level("green") != "off" else []
+    for objection in rules.ungated(state) if conversation.on else ():
+        conversation.log.record("told", about=objection.message)
+        conversation.decision.warnings.append(conversation.say("ungated", objection.about))
+        objections.append(objection)
+    if conversation.agent.closing_accumulates and _signature(closing[: state.closing[0]]) == state.closing:
+        closing = closing[state.closing[0] :]
+    if closing.strip() and conversation.level("verdict") != "off" and rules.may_hold_verdict(state, settings):
+        from rebut.gates.evidence import read_claims
+
+        claims = read_claims(closing, state, conversation.traces, settings, conversation.project.root)
+        objections.append(rules.verdict(state, claims))
+    return objections
 
 
 def _signature(text: str) -> list[int]:

@@ -1,13 +1,10 @@
 """Starts the review that a stop asked for, in a process that can outlive the hook."""
 
-import fcntl
 import os
 import sys
 import time
-from pathlib import Path
 
 from rebut.gates.calls import Wish
-from rebut.gates.reviews import job_file
 
 GO_ON = b"!"
 """The hook's parting word. If the review's input ends without it, the hook was cancelled."""
@@ -15,12 +12,9 @@ GO_ON = b"!"
 
 def start_and_wait(wish: Wish, seconds: float) -> None:
     deadline = time.monotonic() + seconds
-    path = Path(job_file(wish.log))
-    path.unlink(missing_ok=True)  # a review that this one replaces may still hold its lock
-    output = os.open(path, os.O_WRONLY | os.O_CREAT, 0o600)
+    output = wish.output
     reader, writer = os.pipe()
     try:
-        fcntl.flock(output, fcntl.LOCK_EX)
         # -P, or a package of the project's could stand in for one of ours.
         command = [sys.executable, "-P", "-m", "rebut.delivery.detached", wish.root, wish.log, wish.job]
         streams = [(os.POSIX_SPAWN_DUP2, source, to) for to, source in enumerate((reader, output, output))]

@@ -57,8 +57,11 @@ async def examine(folder: Path, options: Options) -> AsyncIterator[Check]:
     yield await _tried("sandbox", _sandbox(waived=request.settings.no_sandbox))
     yield await _tried("runner", _runner(request))
     yield await _tried("model", _model(request.git.root, request.settings))
-    for check in _installation(Installer(request.git, request.settings, dry_run=True)):
-        yield check
+    try:
+        for check in _installation(Installer(request.git, request.settings, dry_run=True)):
+            yield check
+    except UsageError as error:
+        yield Check("installation", "failed", str(error))
 
 
 async def runner_names(request: Request) -> str:
@@ -153,21 +156,24 @@ def _installation(installer: Installer) -> Iterator[Check]:
             "installation", "skipped", "no coding agent was found; run rebut init --agent NAME for one"
         )
     for name in in_use:
-        title, cure = AGENTS[name].title, f"run rebut init --agent {name}"
-        steps = installer.install([name])
-        faults = [step.text for step in steps if step.verb == "skipped"]
-        if not faults and not installer.is_set_up(name):
-            yield Check("installation", "skipped", f"{title} is not set up; {cure}")
-            continue
-        missing = [step.text for step in steps if step.verb in ("added", "updated", "removed")]
-        faults = faults or [
+        yield _agent_set_up(installer, name)
+
+
+def _agent_set_up(installer: Installer, name: str) -> Check:
+    title, cure = AGENTS[name].title, f"run rebut init --agent {name}"
+    steps = installer.install([name])
+    faults = [step.text for step in steps if step.verb == "skipped"]
+    if not faults and not installer.is_set_up(name):
+        return Check("installation", "skipped", f"{title} is not set up; {cure}")
+    if not faults:
+        outdated = [step.text for step in steps if step.verb in ("added", "updated", "removed")]
+        faults = [
             *_server_faults(installer, name),
-            *(f"{m} is not up to date; {cure}" for m in missing),
+            *(f"{text} is not up to date; {cure}" for text in outdated),
         ]
-        if faults:
-            yield Check("installation", "failed", f"{title}: {faults[0]}")
-        else:
-            yield Check("installation", "ok", f"{title} has the server and the skills")
+    if faults:
+        return Check("installation", "failed", f"{title}: {faults[0]}")
+    return Check("installation", "ok", f"{title} has the server, the skills and the hooks")
 
 
 def _server_faults(installer: Installer, name: str) -> Iterator[str]:

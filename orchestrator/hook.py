@@ -3,20 +3,34 @@
 It never exits 2 or 3, which agents read as a denial. A fault of ours lets the agent go on, and tells the person.
 """
 
+from __future__ import annotations
+
+import _signal  # type: ignore[import-not-found]  # signal itself would load enum
 import gc
+import json
 import os
 import sys
 import time
 
+from rebut.core.errors import GapError, UsageError
+
+TYPE_CHECKING = False
+if TYPE_CHECKING:
+    from rebut.gates.adapters import Claude, Payload
+    from rebut.gates.calls import Decision
+
+_MOST_BYTES = 32_000_000
 _MOST_SECONDS = 20  # below the time-out that `rebut init` sets, at which an agent would go on in silence
 _MOST_SECONDS_WITH_REVIEW = 28
+
+
+class _OutOfTime(BaseException):
+    """No Exception, or the code that it interrupts could take it for a fault that it can bear."""
 
 
 def main() -> int:
     gc.disable()
     sys.dont_write_bytecode = False  # or every call would compile the gates again
-    import json
-
     from rebut.gates.adapters import ADAPTERS
 
     if len(sys.argv) != 2 or sys.argv[1] not in ADAPTERS:
@@ -24,7 +38,7 @@ def main() -> int:
             f"usage: rebut-hook {'|'.join(ADAPTERS)}, with a hook's JSON on standard input", file=sys.stderr
         )
         return 0 if sys.argv[1:] in (["-h"], ["--help"]) else 1
-    reply = answer(sys.argv[1], sys.stdin.buffer.read())
+    reply = answer(sys.argv[1], sys.stdin.buffer.read(_MOST_BYTES + 1))
     if reply:
         print(json.dumps(reply), flush=True)
     if "systemMessage" in reply:
@@ -36,54 +50,69 @@ def answer(agent: str, data: bytes) -> dict[str, object]:
     """The one crash boundary of the hooks."""
     if os.environ.get("REBUT_DEPTH_CAP"):  # the agent works for rebut, as a reviewer or a coder
         return {}
-    import _signal  # type: ignore[import-not-found]
-    import json
-
-    from rebut.core.errors import GapError, UsageError
     from rebut.gates.adapters import ADAPTERS
     from rebut.gates.calls import Decision
-    from rebut.gates.loop import decide
 
-    def give_up(*_: object) -> None:
-        raise GapError(f"the hook took over {_MOST_SECONDS} seconds")
-
-    began = time.monotonic()
     adapter, decision, event = ADAPTERS[agent], Decision(), ""
-    previous = _signal.signal(_signal.SIGALRM, give_up)
+    previous = _signal.signal(_signal.SIGALRM, _give_up)
     _signal.alarm(_MOST_SECONDS)
     try:
-        try:
-            payload = json.loads(data.decode("utf-8-sig", errors="replace"))
-        except ValueError as error:
-            raise UsageError(f"standard input is not JSON ({error})") from None
-        if call := adapter.read(payload if isinstance(payload, dict) else {}):
-            event = payload["hook_event_name"]
-            decide(adapter, call, decision)
-            if wish := decision.wish:
-                from rebut.detach import start_and_wait
-
-                spent = time.monotonic() - began
-                _signal.alarm(max(1, int(_MOST_SECONDS_WITH_REVIEW - spent)))
-                start_and_wait(wish, wish.seconds - spent)
-                call.may_review, decision.wish = False, None
-                decide(adapter, call, decision)
-        if decision.to_lint:
-            from rebut.linting import add_lint
-
-            add_lint(decision, *decision.to_lint)
-    except Exception as error:
-        expected = isinstance(error, UsageError | GapError | OSError)
-        cause = str(error) if expected else f"a bug in rebut, {_where(error)}; please report it"
+        payload = _parse(data)
+        event = str(payload.get("hook_event_name"))
+        _judge(adapter, payload, decision)
+    except (Exception, _OutOfTime) as error:
         decision = Decision()
-        decision.warnings.append(f"The gates did not check this step: {cause}")
+        decision.warnings.append(f"The gates did not check this step: {_cause(error)}")
     finally:
         _signal.alarm(0)
         _signal.signal(_signal.SIGALRM, previous)
     return adapter.answer(event, decision)
 
 
-def _where(error: Exception) -> str:
+def _parse(data: bytes) -> Payload:
+    if len(data) > _MOST_BYTES:
+        raise UsageError(f"its payload is over {_MOST_BYTES:,} bytes")
+    try:
+        payload = json.loads(data.decode("utf-8-sig", errors="replace"))
+    except (ValueError, RecursionError) as error:
+        raise UsageError(f"standard input is not JSON ({error})") from None
+    return payload if isinstance(payload, dict) else {}
+
+
+def _judge(adapter: Claude, payload: Payload, decision: Decision) -> None:
+    from rebut.gates.loop import decide
+
+    began = time.monotonic()
+    if not (call := adapter.read(payload)):
+        return
+    decide(adapter, call, decision)
+    if wish := decision.wish:
+        from rebut.detach import start_and_wait
+
+        spent = time.monotonic() - began
+        _signal.alarm(max(1, int(_MOST_SECONDS_WITH_REVIEW - spent)))
+        start_and_wait(wish, wish.seconds - spent)
+        call.may_review, decision.wish = False, None
+        decide(adapter, call, decision)
+    if decision.to_lint:
+        from rebut.linting import add_lint
+
+        add_lint(decision, *decision.to_lint)
+
+
+def _give_up(*_: object) -> None:
+    raise _OutOfTime(f"the hook took over {_MOST_SECONDS} seconds")
+
+
+def _cause(error: BaseException) -> str:
+    if isinstance(error, UsageError | GapError | OSError | _OutOfTime):
+        return str(error)
+    if isinstance(error, ImportError):
+        return f"{error}; reinstall rebut"
+    if isinstance(error, MemoryError):
+        return "it ran out of memory"
     import traceback
 
     frame = traceback.extract_tb(error.__traceback__)[-1]
-    return f"{type(error).__name__} at {os.path.basename(frame.filename)}:{frame.lineno}"
+    where = f"{os.path.basename(frame.filename)}:{frame.lineno}"
+    return f"a bug in rebut, {type(error).__name__} at {where}; please report it"

@@ -4,17 +4,8 @@ import re
 
 FENCE = r"(?ms)^ *(```+|~~~+) *([\w+-]*)[^\n]*\n(.*?)(?:^ *\1|\Z)"
 _OUTPUT_TAGS = (
-    "",
-    "text",
-    "txt",
-    "plain",
-    "plaintext",
-    "output",
-    "log",
-    "console",
-    "shell-session",
-    "terminal",
-)
+    "", "text", "txt", "plain", "plaintext", "output", "log", "console", "shell-session", "terminal",
+)  # fmt: skip
 _SHELL_TAGS = ("bash", "sh", "shell", "zsh")
 _TALLY = (
     r"(?i)\b\d+ (?:passed|failed|passing|failing)\b|\bRan \d+ tests?\b"

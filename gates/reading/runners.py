@@ -46,6 +46,7 @@ _TABLE = (
 )  # fmt: skip
 _RUNNERS = {name: rule for names, *rule in _TABLE for name in names.split()}
 _NOT_A_RUN = word_set("list init bench archive show-config report clean help build bootstrap")
+_LISTING = word_set("--listTests --list --collect-only --co --showConfig --clearCache --dry-run")
 _VALUED = (
     "-k -m -n -p -c -o -W -r -j -C -t -g -e -E -R -L -run -list -skip -count -timeout -tags -parallel -bench -cpu "
     "-coverprofile -coverpkg -covermode --tb --maxfail --cov --cov-report --cov-fail-under --durations --timeout "
@@ -160,16 +161,7 @@ def _package_script(name: str, words: list[str]) -> Scope:
 
 def _script_scope(argv: list[str]) -> Scope:
     """A script named for tests hands its arguments to some runner."""
-    stoppers = {
-        "--listTests",
-        "--list",
-        "--collect-only",
-        "--co",
-        "--showConfig",
-        "--clearCache",
-        "--dry-run",
-    }
-    if not _names_tests(argv[0]) or stoppers & set(argv):
+    if not _names_tests(argv[0]) or _LISTING & set(argv):
         return None
     return _selection(argv[1:], _NODE_LIKE + " --testPathPattern --lf")
 

@@ -74,9 +74,8 @@ class Reader:
         try:
             root = self._tree(kept + b"\n")
             self.complete &= len(kept) == len(source) and not root.has_error
-            if (
-                root.has_error and b"<<" in kept
-            ):  # after the start of a here-document the grammar takes no `;`
+            # After the start of a here-document the grammar takes no `;`.
+            if root.has_error and b"<<" in kept:
                 root = self._tree(re.sub(rb"(<<-? ?['\"]?\w+['\"]?) ?;", rb"\1 &&", kept) + b"\n")
         except ValueError:  # out of time
             self.complete = False

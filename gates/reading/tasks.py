@@ -66,17 +66,12 @@ def is_continuation(prompt: str) -> bool:
     if says_yes and not moves_on:
         return details <= 6
     if wishes or requests or orders:
-        return requests + orders == 1 and not (
-            wishes or details or moves_on
-        )  # "fix it" can only mean what was just discussed
+        # "Fix it" can only mean what was just discussed.
+        return requests + orders == 1 and not (wishes or details or moves_on)
     return not details or (not prompt.rstrip().endswith(("?", "？")) and details <= (6 if assents else 2))
 
 
 def waives_questions(prompt: str) -> bool:
     text = plain(re.sub(r'"[^"\n]*"|“[^“”\n]*”|«[^«»\n]*»', " ", prompt[:_MAX_CHARACTERS]))
-    text = re.sub(
-        r"(?:don t|do not|never|не) (?:just|просто) |不要直接|别直接|ask(?:ing)? (?:the|users?|for) ",
-        " x ",
-        text,
-    )
+    text = re.sub(_NOT_A_WAIVER, " x ", text)
     return bool(take(vocabulary.WAIVERS, text)[0])

@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from rebut.gates.reading.arguments import after_options, program, split
+from rebut.gates.reading.arguments import after_options, program, split, word_set
 
 
 class Effect(NamedTuple):
@@ -32,6 +32,7 @@ _QUERIES = (
     "yarn:info,why,list pnpm:view,info,ls,list,why go:doc,list,env,version cargo:tree,search,metadata,info "
     "docker:ps,logs,images,inspect kubectl:get,describe,logs apt-cache:search,show,policy gh:search"
 )
+_CURL_SENDS = word_set("-d --data --data-raw --data-binary --json -F -T -O POST PUT DELETE")
 _GIT_REWRITES = (
     "apply am merge rebase pull cherry-pick revert switch stash checkout restore clean bisect submodule"
 )
@@ -218,20 +219,7 @@ def _git(verb: str, words: list[str]) -> Effect:
 
 def _reads(name: str, words: list[str]) -> bool:
     if name == "curl":
-        sends = {
-            "-d",
-            "--data",
-            "--data-raw",
-            "--data-binary",
-            "--json",
-            "-F",
-            "-T",
-            "-O",
-            "POST",
-            "PUT",
-            "DELETE",
-        }
-        return not sends & set(words)
+        return _CURL_SENDS.isdisjoint(words)
     if name == "gh" and words[1:2] in (["view"], ["list"], ["diff"], ["checks"], ["status"]):
         return True
     if name == "wget":

@@ -4,12 +4,12 @@ import argparse
 import json
 import sys
 from collections.abc import Sequence
-from pathlib import Path
 
 from rebut.cli import flags
 from rebut.core.errors import UsageError
 
 _KEYS = ("command", "path", "task", "text")
+_MOST_BYTES = 32_000_000  # of a line, as of a hook's payload
 
 
 def register(add_command: flags.AddCommand) -> None:
@@ -23,24 +23,21 @@ def register(add_command: flags.AddCommand) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    from rebut.gates import settings
     from rebut.gates.places import Project
+    from rebut.gates.project import checked_settings
 
-    values, problems = settings.load(Project.at(str(Path.cwd())).root)
-    if problems:
-        raise UsageError("; ".join(problems))
-    own = settings.Settings(values)
+    own = checked_settings(Project.at("."))
     status = 0
-    for number, line in enumerate(sys.stdin.buffer, start=1):
+    for number, line in enumerate(iter(lambda: sys.stdin.buffer.readline(_MOST_BYTES + 1), b""), start=1):
+        if len(line) > _MOST_BYTES:
+            raise UsageError(f"line {number} is over {_MOST_BYTES:,} bytes; shorten it")
         try:
             case = json.loads(line.decode("utf-8-sig", errors="replace"))
             answer = explain(case, own.test_commands, own.test_paths)
         except (ValueError, RecursionError) as error:
             cause = f"not JSON ({error.msg})" if isinstance(error, json.JSONDecodeError) else error
-            answer = {
-                "error": f"line {number}: {cause}; give an object with a string under one of {', '.join(_KEYS)}"
-            }
-            status = 2
+            cure = f"give an object with a string under one of {', '.join(_KEYS)}"
+            answer, status = {"error": f"line {number}: {cause}; {cure}"}, 2
         print(json.dumps(answer), flush=True)
     return status
 

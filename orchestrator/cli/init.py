@@ -42,9 +42,8 @@ def run(arguments: argparse.Namespace) -> int:
     if unknown := [name for name in names if name not in AGENTS]:
         raise UsageError(f"unknown agent {unknown[0]!r}; use one of {', '.join(AGENTS)}")
     if arguments.remove:  # which must work whatever is wrong with rebut's settings
-        steps = Installer(Git.discover(Path.cwd()), Settings(), dry_run=arguments.dry_run).remove(
-            names or list(AGENTS)
-        )
+        installer = Installer(Git.discover(Path.cwd()), Settings(), dry_run=arguments.dry_run)
+        steps = installer.remove(names or list(AGENTS))
         _show(steps)
         if not steps:
             print("There is nothing to remove.")
@@ -113,15 +112,14 @@ def _settle_model(request: "Request", agents: list[str], model: str | None, *, d
 def _show(steps: list["Step"]) -> None:
     """Shows the edits and not a diff, whose context could hold another server's key."""
     from rebut.install.edits import File, Item
-    from rebut.render.words import one_line
 
     for verb, text, edit in steps:
-        print(f"  {verb:<10}{one_line(text)}")
+        _say(text, margin=f"  {verb:<10}")
         if verb in ("added", "updated") and edit and not isinstance(edit, File):
             print(f"  {'':<10}+ {json.dumps(edit.item if isinstance(edit, Item) else edit.value)}")
 
 
-def _say(text: str) -> None:
+def _say(text: str, margin: str = "") -> None:
     from rebut.render.words import one_line
 
-    print(one_line(text))
+    print(margin + one_line(text))

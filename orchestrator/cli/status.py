@@ -18,11 +18,8 @@ def register(add_command: flags.AddCommand) -> None:
 
 def run(arguments: argparse.Namespace) -> int:
     from rebut.gates.places import Project
-    from rebut.gates.project import checked_settings
-    from rebut.gates.status import current_state, describe, summary
+    from rebut.gates.status import Status
 
-    project = Project.at(".")
-    settings = checked_settings(project)
-    standing = (current_state(project, settings), settings, project.root)
-    print(json.dumps(summary(*standing)) if arguments.format == "json" else describe(*standing))
+    status = Status.of(Project.at("."))
+    print(json.dumps(status.facts()) if arguments.format == "json" else status.text())
     return 0

@@ -1,12 +1,11 @@
 """Puts rebut into coding agents' project settings, and takes it out again."""
 
+import errno
 import os
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
 from pathlib import Path, PurePosixPath
 from typing import Literal, NamedTuple
-
-from pydantic import BaseModel, ValidationError
 
 from rebut.core.errors import UsageError
 from rebut.core.git import Git
@@ -15,6 +14,7 @@ from rebut.install.agents import AGENTS, Project, edits_for, server_edit
 from rebut.install.checks import check_edits
 from rebut.install.document import Document, Found
 from rebut.install.edits import Edit, Setting, label, place
+from rebut.install.receipt import Receipt
 
 _CHECKS = "checks"
 """In the receipt, the owner of the edits that are the project's and no agent's."""
@@ -27,22 +27,13 @@ class Step(NamedTuple):
     edit: Edit | None = None
 
 
-class _Receipt(BaseModel):
-    """What rebut wrote in this clone, which tells its old edits from the user's. It holds nothing of theirs."""
-
-    written: dict[str, list[Edit]] = {}
-    found: dict[str, Found] = {}
-    empty_folders: set[str] = set()
-
-
 class Installer:
     def __init__(self, git: Git, settings: Settings, *, dry_run: bool = False) -> None:
         key_variables = (role.api_key_env for role in settings.roles.values() if role.api_key_env)
         self.project = Project(git.root, tuple(key_variables))
         self._git, self._dry_run = git, dry_run
-        self._receipt_file, self._receipt = git.path("rebut-init.json"), _Receipt()
-        with suppress(FileNotFoundError, ValidationError):
-            self._receipt = _Receipt.model_validate_json(self._receipt_file.read_bytes())
+        self._receipt_file = git.path("rebut-init.json")
+        self._receipt = Receipt.read(self._receipt_file)
 
     def install(self, names: Sequence[str]) -> list[Step]:
         own = {name: edits_for(AGENTS[name], self.project) for name in names}
@@ -51,9 +42,8 @@ class Installer:
         wanted = [edit for edits in own.values() for edit in edits]
         places = list(map(place, wanted))
         replaced = [edit for edit in self._written(list(AGENTS)) if place(edit) in places]
-        old = [
-            edit for edit in (*replaced, *self._unshared(names, self._written(names))) if edit not in wanted
-        ]
+        earlier_own = self._unshared(names, self._written(names))
+        old = [edit for edit in (*replaced, *earlier_own) if edit not in wanted]
         steps = self._apply(old, wanted, forced=[])
         standing = [step.edit for step in steps if step.verb in ("added", "updated", "unchanged")]
         gone = [place(step.edit) for step in steps if step.edit and step.verb != "kept"]
@@ -77,8 +67,9 @@ class Installer:
 
     def open(self, name: str) -> Document:
         path = self._git.root / name
-        if not Path(os.path.realpath(path)).is_relative_to(self._git.root):
-            # The user may link to their own files; a repository may not steer a write out of itself.
+        real = Path(os.path.realpath(path))
+        if not real.is_relative_to(self._git.root) or real.is_relative_to(self._git.root / ".git"):
+            # The user may link to their own files; a repository may not steer a write out of its work tree.
             route = [str(part) for part in (PurePosixPath(name), *PurePosixPath(name).parents[:-1])]
             links = [part for part in route if (self._git.root / part).is_symlink()]
             if self._git.fields("ls-files", "-z", "--", *links):
@@ -116,9 +107,8 @@ class Installer:
                 if wanted or document is None or "rebut" in document.text:  # else there is nothing to remove
                     steps.append(Step("skipped", str(error)))
             except OSError as error:
-                steps.append(
-                    Step("skipped", f"{name} cannot be edited ({error.strerror}); repair its folder")
-                )
+                cure = "make room" if error.errno in (errno.ENOSPC, errno.EDQUOT) else "repair its folder"
+                steps.append(Step("skipped", f"{name} cannot be edited ({error.strerror}); {cure}"))
         return steps
 
     def _save(self, name: str, document: Document) -> None:
@@ -134,14 +124,8 @@ class Installer:
                     folder.rmdir()
 
     def _keep_receipt(self) -> None:
-        if self._dry_run:
-            return
-        # An agent's sandbox may guard git's folder. Without a receipt, rebut only touches less.
-        with suppress(OSError):
-            if self._receipt.written:
-                self._receipt_file.write_text(self._receipt.model_dump_json(), encoding="utf-8")
-            else:
-                self._receipt_file.unlink()
+        if not self._dry_run:
+            self._receipt.write(self._receipt_file)
 
 
 def _of(file: str, edits: list[Edit]) -> list[Edit]:

@@ -6,16 +6,26 @@ import re
 import shutil
 import sys
 import sysconfig
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
 from rebut.core.settings import Settings
+from rebut.gates.adapters import ADAPTERS
+from rebut.install import gates
 from rebut.install.edits import Edit, File, Setting
-from rebut.install.gates import DSH_HOOKS_PATCH, gate_edits
 
 _SKILLS = Path(__file__).parent.parent / "skills"
 _DSH_PATCH = ".dsh/rebut.patch.yml"
+# The hooks' patch is apart from the server's, which must also load where DSH has no bridge for hooks.
+_DSH_HOOKS, _DSH_HOOKS_PATCH = ADAPTERS["dsh"].hook_files
+_DSH_BRIDGE = f"""\
+- insert:
+    - id: rebut-hooks
+      name: '@deepseek-ai/dsh-hooks-claude-code'
+      config:
+        configPath: {_DSH_HOOKS}
+"""
 
 # What the server reads from its environment. Only these names are written into a project, never a value.
 _VARIABLES = (
@@ -26,14 +36,8 @@ _VARIABLES = (
         for name, field in Settings.model_fields.items()
         if isinstance(field.default, str | int | float | None)
     ),
-    *(
-        "REBUT_CACHE_DIR",
-        "REBUT_DEPTH_CAP",
-        "XDG_CONFIG_HOME",
-        "XDG_CACHE_HOME",
-        "VIRTUAL_ENV",
-        "CONDA_PREFIX",
-    ),
+    *("REBUT_CACHE_DIR", "REBUT_DEPTH_CAP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"),
+    *("VIRTUAL_ENV", "CONDA_PREFIX"),
     *("HTTPS_PROXY", "HTTP_PROXY", "NO_PROXY", "https_proxy", "http_proxy", "no_proxy", "SSL_CERT_FILE"),
 )
 
@@ -51,6 +55,12 @@ class Agent:
     login: tuple[str, ...]
     """The variables that it needs to serve as the model."""
     advice: str
+    command: File
+    """The slash command."""
+    extras: tuple[Edit, ...] = ()
+    hook_root: str = ""
+    """How a hook's shell finds the project, if it starts wherever the conversation's has gone."""
+    hook_timeout: int = gates.HOOK_SECONDS
 
 
 @dataclass(frozen=True)
@@ -109,47 +119,54 @@ def _like_secrets(variables: list[str]) -> list[str]:
     ]
 
 
-AGENTS = {
-    agent.name: agent
-    for agent in (
-        Agent(
-            "claude",
-            "Claude Code",
-            (".claude", "CLAUDE.md", ".mcp.json"),
-            ".claude/skills",
-            _claude,
-            (),
-            "restart it, and approve the rebut server when it asks",
-        ),
-        Agent(
-            "codex",
-            "Codex",
-            (".codex",),
-            ".agents/skills",
-            _codex,
-            ("CODEX_HOME", "CODEX_API_KEY"),
-            "restart it, and trust this project and, in /hooks, rebut's hooks: it skips all others in silence",
-        ),
-        Agent(
-            "gemini",
-            "Gemini CLI",
-            (".gemini", "GEMINI.md"),
-            ".agents/skills",
-            _gemini,
-            ("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"),
-            "restart it, and trust this folder: it starts no server in any other",
-        ),
-        Agent(
-            "dsh",
-            "DSH",
-            (".dsh",),
-            ".agents/skills",
-            _dsh,
-            ("DEEPSEEK_API_KEY",),
-            f"it has no project settings, so start it with --patch {_DSH_PATCH} --patch {DSH_HOOKS_PATCH}",
-        ),
-    )
-}
+_CLAUDE = Agent(
+    name="claude",
+    title="Claude Code",
+    signs=(".claude", "CLAUDE.md", ".mcp.json"),
+    skills=".claude/skills",
+    server=_claude,
+    login=(),
+    advice="restart it, and approve the rebut server when it asks",
+    command=File(".claude/commands/rebut.md", gates.AS_MARKDOWN),
+    hook_root='"$CLAUDE_PROJECT_DIR"',
+)
+_CODEX = Agent(
+    name="codex",
+    title="Codex",
+    signs=(".codex",),
+    skills=".agents/skills",
+    server=_codex,
+    login=("CODEX_HOME", "CODEX_API_KEY"),
+    advice="restart it, and trust this project and, in /hooks, rebut's hooks: it skips all others in silence",
+    command=File(".codex/skills/rebut/SKILL.md", gates.AS_SKILL),
+    # It gives servers one second to start, which Python often misses, and then goes on without their
+    # tools. `required = true` would wait too, but would stop Codex for anyone who lacks rebut.
+    extras=(Setting(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 9500),),
+    hook_root='"$(git rev-parse --show-toplevel)"',
+)
+_GEMINI = Agent(
+    name="gemini",
+    title="Gemini CLI",
+    signs=(".gemini", "GEMINI.md"),
+    skills=".agents/skills",
+    server=_gemini,
+    login=("GEMINI_API_KEY", "GOOGLE_API_KEY", "GOOGLE_APPLICATION_CREDENTIALS"),
+    advice="restart it, and trust this folder: it starts no server in any other",
+    command=File(".gemini/commands/rebut.toml", gates.AS_TOML),
+    hook_timeout=gates.HOOK_SECONDS * 1000,
+)
+_DSH = Agent(
+    name="dsh",
+    title="DSH",
+    signs=(".dsh",),
+    skills=".agents/skills",
+    server=_dsh,
+    login=("DEEPSEEK_API_KEY",),
+    advice=f"it has no project settings, so start it with --patch {_DSH_PATCH} --patch {_DSH_HOOKS_PATCH}",
+    command=File(".dsh/skills/rebut/SKILL.md", gates.AS_SKILL),
+    extras=(File(_DSH_HOOKS_PATCH, _DSH_BRIDGE),),
+)
+AGENTS = {agent.name: agent for agent in (_CLAUDE, _CODEX, _GEMINI, _DSH)}
 
 
 def detect(root: Path) -> dict[str, str]:
@@ -167,26 +184,11 @@ def server_edit(agent: Agent, project: Project) -> Edit:
     return agent.server([project.program("rebut"), "mcp"], list(variables))
 
 
-def _server(agent: Agent, project: Project) -> Iterator[Edit]:
-    if agent.name == "codex":
-        # It gives servers one second to start, which Python often misses, and then goes on without their
-        # tools. `required = true` would wait too, but would stop Codex for anyone who lacks rebut.
-        yield Setting(".codex/config.toml", ("mcp_optional_startup_grace_ms",), 9500)
-    yield server_edit(agent, project)
-
-
-def _skills(agent: Agent, project: Project) -> Iterator[Edit]:
-    for file in sorted(_SKILLS.glob("*/**/*.md")):
-        yield File(f"{agent.skills}/{file.relative_to(_SKILLS)}", file.read_text(encoding="utf-8"))
-
-
-def _gates(agent: Agent, project: Project) -> Iterator[Edit]:
-    yield from gate_edits(agent.name, project.program("rebut-hook"))
-
-
-PARTS: tuple[Callable[[Agent, Project], Iterable[Edit]], ...] = (_server, _skills, _gates)
-"""All that an agent is given. Installing, updating, removing and checking follow from this."""
-
-
 def edits_for(agent: Agent, project: Project) -> list[Edit]:
-    return [edit for part in PARTS for edit in part(agent, project)]
+    """All that an agent is given. Installing, updating, removing and checking follow from this."""
+    skills = [
+        File(f"{agent.skills}/{file.relative_to(_SKILLS)}", file.read_text(encoding="utf-8"))
+        for file in sorted(_SKILLS.glob("*/**/*.md"))
+    ]
+    hooks = gates.hook_edits(agent.name, project.program("rebut-hook"), agent.hook_root, agent.hook_timeout)
+    return [*agent.extras, server_edit(agent, project), *skills, *hooks, agent.command]

@@ -2,18 +2,17 @@
 
 import codecs
 import os
-import shutil
-import tempfile
 from pathlib import Path
 from typing import Any, Literal
 
 from pydantic import BaseModel
 
 from rebut.core.errors import UsageError
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most, replace_file
+from rebut.core.settings_files import parse_toml
 from rebut.install import json_text, toml_text
 from rebut.install.edits import Edit, File, Item, Keys, Setting
 
-MAX_BYTES = 2_000_000
 Standing = Literal["absent", "present", "different"]
 
 
@@ -57,11 +56,7 @@ class Document:
 
     def reach(self, keys: Keys) -> tuple[Keys, Any]:
         """As many of `keys` as the file has, and what is there."""
-        try:
-            value = toml_text.parse(self.text) if self._is_toml else json_text.parse(self.text)
-        except (ValueError, RecursionError) as error:
-            form = "TOML" if self._is_toml else "JSON"
-            raise UsageError(f"{self._name} is not valid {form} ({error}); correct the file") from None
+        value = self._parse()
         for depth, key in enumerate(keys):
             if not isinstance(value, dict):
                 where = ".".join(keys[:depth]) or "the top level"
@@ -109,17 +104,22 @@ class Document:
             self._path.unlink()
             return
         self._path.parent.mkdir(parents=True, exist_ok=True)
-        # Written beside it and moved over it, so that a full disk cannot leave half of the user's file.
-        with tempfile.TemporaryDirectory(dir=self._path.parent) as folder:
-            draft = Path(folder, "draft")
-            draft.write_bytes(text.encode(self._encoding))
-            if self._saved is not None:
-                shutil.copymode(self._path, draft)
-            draft.replace(self._path)
+        replace_file(self._path, text.encode(self._encoding))
+
+    def _parse(self) -> Any:
+        if self._is_toml:
+            return parse_toml(self.text.encode(), self._name)
+        try:
+            return json_text.parse(self.text)
+        except (ValueError, RecursionError) as error:
+            raise UsageError(f"{self._name} is not valid JSON ({error}); correct the file") from None
 
     def _read(self) -> bytes | None:
         if not os.path.lexists(self._path):
             return None
-        if not self._path.is_file() or self._path.stat().st_size > MAX_BYTES:
-            raise UsageError(f"{self._name} is not a file of at most {MAX_BYTES:,} bytes; move it away")
-        return self._path.read_bytes()
+        data = read_at_most(self._path, MAX_SETTINGS_BYTES)
+        if data is None or len(data) > MAX_SETTINGS_BYTES:
+            raise UsageError(
+                f"{self._name} is not a file of at most {MAX_SETTINGS_BYTES:,} bytes; move it away"
+            )
+        return data

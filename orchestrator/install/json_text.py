@@ -5,7 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any, NamedTuple
 
-_STRING_OR_COMMENT = re.compile(r'("(?:\\.|[^"\\])*+")|//[^\r\n]*|/\*.*?\*/', re.DOTALL)
+# What is never closed is taken to the end as if it were a string, or each opening would be searched from again.
+_STRING_OR_COMMENT = re.compile(r'//[^\r\n]*|/\*.*?\*/|("(?:\\.|[^"\\])*+"?|/\*.*)', re.DOTALL)
 _GAP = re.compile(r"[\s,:]*")
 _decode = json.JSONDecoder().raw_decode
 

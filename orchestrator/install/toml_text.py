@@ -10,8 +10,6 @@ import tomlkit
 
 from rebut.install.edits import Keys
 
-parse = tomllib.loads
-
 
 def add(text: str, keys: Keys, value: Any) -> str:
     newline = "\r\n" if "\r\n" in text else "\n"
@@ -24,7 +22,7 @@ def add(text: str, keys: Keys, value: Any) -> str:
     else:
         appended = f"{text}{newline}{newline}{block}"
     with suppress(tomllib.TOMLDecodeError):
-        parse(appended)
+        tomllib.loads(appended)
         return appended
     document, inline = tomlkit.parse(text), tomlkit.inline_table()  # an inline table takes no later header
     inline.update(value)
@@ -33,7 +31,7 @@ def add(text: str, keys: Keys, value: Any) -> str:
 
 
 def remove(text: str, keys: Keys) -> str:
-    value = _holder(parse(text), keys)[keys[-1]]
+    value = _holder(tomllib.loads(text), keys)[keys[-1]]
     block = re.escape(_block(keys, value)).replace("\\\n", r"\r?\n")
     as_table = (rf"(\r?\n){{2}}{block}\Z", rf"(?m)(^\r?\n)?^{block}(\r?\n|\Z)")
     # Not by tomlkit where it can be helped: to that, the comments after a table belong to it.

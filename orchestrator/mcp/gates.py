@@ -11,8 +11,8 @@ from pydantic import Field
 from rebut.core.errors import UsageError
 from rebut.core.spec import checked_spec
 from rebut.gates.places import Project
-from rebut.gates.project import checked_settings, record_spec
-from rebut.gates.status import current_state, describe
+from rebut.gates.project import record_spec
+from rebut.gates.status import Status
 from rebut.mcp.project import Name, Repo, Roots, find_project
 from rebut.mcp.server import Server, reply
 from rebut.render.agent import Answer
@@ -61,15 +61,8 @@ async def spec(
 
 async def status(ctx: Context, roots: Roots, repo: Repo = None) -> Annotated[CallToolResult, Answer]:
     """Where this conversation stands with rebut's gates: the spec, and which tests have run on this tree."""
-
-    def look() -> str:
-        project = _project(repo, roots)
-        settings = checked_settings(project)
-        return describe(current_state(project, settings), settings, project.root)
-
-    return reply(
-        Answer(outcome="status", summary=await asyncio.to_thread(look), next="Take the step it names.")
-    )
+    text = await asyncio.to_thread(lambda: Status.of(_project(repo, roots)).text())
+    return reply(Answer(outcome="status", summary=text, next="Take the step it names."))
 
 
 async def skills(name: Name | None = None) -> Annotated[CallToolResult, Answer]:

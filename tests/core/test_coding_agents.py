@@ -17,6 +17,7 @@ import rebut
 from rebut.core.agents.coding import exchange
 from rebut.core.agents.protocol import Task
 from rebut.lenses.finder import Claims
+from support.cli import COMMAND
 from support.model import claim, confirmed
 from support.shop import BOUNDARY, with_script
 
@@ -243,6 +244,36 @@ def test_cancelling_ends_its_children_too(changed, agents):
 
     assert_ended(agents.runs[0].processes)
     assert not Path(agents.runs[0].folder).exists()
+
+
+def test_killing_rebut_ends_the_agent_and_the_next_run_removes_its_copy(
+    changed, agents, tmp_path, monkeypatch
+):
+    agents.answer(["HANG"])
+    monkeypatch.setenv("TMPDIR", str(tmp_path))
+    monkeypatch.setattr("tempfile.tempdir", str(tmp_path))
+    with subprocess.Popen(
+        [*COMMAND, "review", "--model=claude:", "--lens=correctness"], cwd=changed.root
+    ) as run:
+        while not agents.runs and run.poll() is None:
+            time.sleep(0.05)
+        run.kill()
+
+    assert_ended(agents.runs[0].processes)
+    agents.answer()
+    assert rebut.review(changed.root, model="claude:", **ONE).outcome == "clean"
+    assert not list(tmp_path.glob("rebut-*"))
+
+
+def test_an_agent_that_prints_without_end_is_stopped(changed, agents):
+    (agents.folder / "dsh").write_text(f"#!{sys.executable} -S\nwhile True: print('x' * 100_000)")
+
+    report = rebut.review(changed.root, model="dsh:", **ONE)
+
+    assert (report.outcome, "printed over 16,000,000 bytes" in report.coverage[0].reason) == (
+        "incomplete",
+        True,
+    )
 
 
 def test_no_review_starts_under_the_depth_cap(changed, command, monkeypatch):

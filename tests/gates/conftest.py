@@ -2,7 +2,7 @@ import json
 
 import pytest
 
-from support.hooks import AGENTS, SPEC, Player
+from support.hooks import AGENTS, SPEC, TASK, Player
 
 
 @pytest.fixture
@@ -19,6 +19,15 @@ def project(repo):
 @pytest.fixture
 def claude(project):
     return Player("claude", project.root)
+
+
+@pytest.fixture
+def edited(claude):
+    """A turn that has been red, and has changed the source."""
+    claude.prompt(TASK)
+    claude.red()
+    claude.edit("fee.py")
+    return claude
 
 
 @pytest.fixture(params=AGENTS)

@@ -6,20 +6,9 @@ import sys
 from pathlib import Path
 
 import pytest
-from hypothesis import HealthCheck, given, settings
-from hypothesis import strategies as st
 
 from rebut.core.paths import cache_folder
-from rebut.hook import answer
-from support.hooks import AGENTS, FAILED, SILENT, Player, Reply
-
-TASK = "Make fee() in fee.py return 2 when n is 1"
-HOOK = str(Path(sys.executable).with_name("rebut-hook"))
-
-
-def log_file():
-    [file] = cache_folder().rglob("conversation-*.jsonl")
-    return file
+from support.hooks import FAILED, HOOK, SILENT, TASK, Player, log_file
 
 
 @pytest.mark.parametrize(
@@ -131,14 +120,6 @@ def test_a_torn_line_is_reported_and_costs_no_other_event(claude):
     assert claude.stop().action == "allow"
 
 
-def test_a_newer_log_is_refused(claude):
-    claude.prompt(TASK)
-    log_file().write_text(log_file().read_text().replace('"format":1', '"format":2'))
-    reply = claude.edit("fee.py")
-    assert reply.action == "allow"
-    assert "upgrade rebut" in reply.warning
-
-
 def test_a_fault_warns_and_never_holds(claude, project, monkeypatch):
     monkeypatch.setenv("REBUT_CACHE_DIR", str(project.root / "fee.py"))
     reply = claude.stop("All tests pass.")
@@ -158,17 +139,6 @@ def test_no_secret_is_kept(claude):
     assert b"hunter2" not in kept
 
 
-def test_parallel_hooks_lose_no_event(claude):
-    payload = claude.payload("PostToolUse", tool_name="Read", tool_input={}, tool_response="x " * 500_000)
-    (source := claude.root.parent / "payload").write_bytes(payload)
-    hooks = []
-    for _ in range(12):
-        with source.open() as stdin:
-            hooks.append(subprocess.Popen([HOOK, "claude"], stdin=stdin))
-    assert [hook.wait() for hook in hooks] == [0] * 12
-    assert [json.loads(line)["type"] for line in log_file().read_text().splitlines()].count("tool") == 12
-
-
 def test_the_command_never_exits_as_a_denial():
     assert subprocess.run([HOOK, "cursor"], capture_output=True).returncode == 1
     done = subprocess.run([HOOK, "codex"], input=b"\xff{", capture_output=True)
@@ -185,28 +155,3 @@ def test_a_read_loads_nothing_slow(claude):
     loaded = subprocess.check_output([sys.executable, "-P", "-c", script], input=payload).decode().split()
     assert "rebut.gates.tools" in loaded
     assert not {"typing", "tomllib", "subprocess", "tree_sitter", "hashlib", "pydantic"} & {*loaded}
-
-
-JSON = st.recursive(
-    st.none() | st.integers() | st.text(max_size=12),
-    lambda inner: (
-        st.lists(inner, max_size=2)
-        | st.dictionaries(st.sampled_from(["command", "file_path", "llmContent", "stdout", "error"]), inner)
-    ),
-    max_leaves=5,
-)
-
-
-@settings(max_examples=150, suppress_health_check=[HealthCheck.function_scoped_fixture])
-@given(
-    name=st.sampled_from(AGENTS),
-    event=st.sampled_from(["SessionStart", "UserPromptSubmit", "PreToolUse", "PostToolUse", "Stop", "Novel"]),
-    tool=st.sampled_from(["Bash", "bash", "run_shell_command", "Write", "apply_patch", "Read", None]),
-    value=JSON,
-)
-def test_any_payload_is_understood(project, name, event, tool, value):
-    fields = dict.fromkeys(
-        ("tool_input", "tool_response", "prompt", "last_assistant_message", "source"), value
-    )
-    payload = Player(name, project.root, "../odd").payload(event, tool_name=tool, **fields)
-    assert not Reply.of(answer(name, payload)).warning

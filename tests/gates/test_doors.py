@@ -11,7 +11,8 @@ import pytest
 from mcp import Client
 
 from rebut.core.spec import criteria, parse_spec, read_spec
-from rebut.install.gates import gate_edits
+from rebut.install import agents
+from rebut.install.gates import hook_edits
 from rebut.mcp import make_server
 from support.hooks import AGENTS, SPEC, Player, Reply
 
@@ -45,7 +46,8 @@ def test_init_installs_hooks_that_run_and_takes_them_out(project, command, monke
 
 @pytest.mark.parametrize("name", ["claude", "codex"])
 def test_a_hook_in_the_projects_venv_is_found_from_any_folder_and_a_missing_one_denies_nothing(project, name):
-    line = next(gate_edits(name, "./my venv/rebut-hook")).item["hooks"][0]["command"]
+    edit = next(hook_edits(name, "./my venv/rebut-hook", agents.AGENTS[name].hook_root, 30))
+    line = edit.item["hooks"][0]["command"]
     options = {"shell": True, "cwd": project.root / "tests", "capture_output": True}
     options["env"] = os.environ | {"CLAUDE_PROJECT_DIR": str(project.root)}
     assert subprocess.run(line, **options).returncode == 1

@@ -8,20 +8,10 @@ from hypothesis import strategies as st
 
 import rebut
 from support import shop
-from support.hooks import AGENTS, FAILED, PASSED, SILENT, Player
+from support.hooks import AGENTS, FAILED, PASSED, SILENT, TASK, Player
 from support.model import confirmed, found
 
 VAGUE = "make it better"
-TASK = "Make fee() in fee.py return 2 when n is 1"
-
-
-@pytest.fixture
-def edited(claude):
-    """A turn that has been red, and has changed the source."""
-    claude.prompt(TASK)
-    claude.red()
-    claude.edit("fee.py")
-    return claude
 
 
 def test_the_whole_loop_under_block(agent, record_spec, status):

@@ -10,8 +10,7 @@ from rebut.core.spec import DIMENSIONS
 from rebut.delivery.task import Task
 from rebut.gates.places import Project
 from rebut.gates.project import record_verdict
-from rebut.gates.settings import Settings
-from rebut.gates.status import current_state, summary
+from rebut.gates.status import Status
 from rebut.gates.tree import fingerprint
 from support.hooks import Player
 
@@ -113,7 +112,7 @@ def test_the_status_shows_a_verdict_only_on_its_own_tree(project):
             proved_on = files
         else:
             project.commit() if step == "commit" else agent.green()
-        verdict = summary(current_state(Project(root), Settings({})), Settings({}), root)["verdict"]
+        verdict = Status.of(Project(root)).facts()["verdict"]
         assert (verdict == "proven") == (files == proved_on)
         shown.add(verdict)
     assert shown == {"proven", None}

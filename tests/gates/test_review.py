@@ -2,11 +2,11 @@
 
 import asyncio
 import json
+import os
+import signal
 import subprocess
-import sys
 import threading
 import time
-from pathlib import Path
 
 import pytest
 from mcp import Client
@@ -14,11 +14,10 @@ from mcp import Client
 import rebut
 from rebut.core.paths import cache_folder
 from rebut.mcp import make_server
-from support.hooks import SILENT, Player
+from support.hooks import HOOK, SILENT, TASK, Player, log_file
 from support.model import checked, claim, confirmed, found, refuted
 
 pytestmark = pytest.mark.usefixtures("lean")
-TASK = "Make fee() in fee.py return 2 when n is 1"
 HEAD = "import unittest\n\nfrom fee import fee\n\n\nclass Fees(unittest.TestCase):\n"
 OLD = HEAD + "    def test_zero(self):\n        self.assertEqual(fee(0), 0)\n"
 TEST = OLD + "\n    def test_one(self):\n        self.assertEqual(fee(1), 2)\n"
@@ -42,8 +41,7 @@ def work(agent, source=RIGHT):
 
 
 def events(kind):
-    [log] = cache_folder().rglob("conversation-*.jsonl")
-    return [event for event in map(json.loads, log.read_text().splitlines()) if event["type"] == kind]
+    return [event for event in map(json.loads, log_file().read_text().splitlines()) if event["type"] == kind]
 
 
 def until(condition):
@@ -172,7 +170,7 @@ def test_killing_the_hook_stops_the_review(claude, project, status, model):
     model.finder = model.hang
     work(claude)
     claude.green()
-    hook = subprocess.Popen([Path(sys.executable).with_name("rebut-hook"), "claude"], stdin=subprocess.PIPE)
+    hook = subprocess.Popen([HOOK, "claude"], stdin=subprocess.PIPE)
     with hook.stdin as stdin:
         stdin.write(claude.payload("Stop"))
     until(lambda: any(cache_folder().rglob("*.review")))
@@ -183,6 +181,32 @@ def test_killing_the_hook_stops_the_review(claude, project, status, model):
     assert "cancelled" in claude.prompt("What does fee() return?").warning
     assert claude.stop() == SILENT
     assert status()["review"] == "none"
+
+
+def test_a_killed_review_is_a_gap_and_leaves_nothing_behind(
+    claude, project, status, model, tmp_path, monkeypatch
+):
+    configure(project, 'review = true\ntampering = "off"')
+    project.commit({"rebut.toml": (project.root / "rebut.toml").read_text().replace("24", "1")})
+    monkeypatch.setenv("TMPDIR", str(temporary := tmp_path / "temporary"))
+    monkeypatch.setattr("tempfile.tempdir", str(temporary))
+    temporary.mkdir()
+    model.finder = model.hang
+    work(claude)
+    claude.green()
+    assert "still running" in claude.stop().warning
+    until(lambda: model.requests)
+    children = subprocess.check_output(["ps", "-ww", "-eo", "pid=,args="], text=True).splitlines()
+    [review] = [int(line.split()[0]) for line in children if f"{log_file()} " in line]
+    os.kill(review, signal.SIGKILL)
+    os.waitpid(review, 0)
+
+    assert "no result" in status()["review_gaps"][0]
+    assert "not a pass" in claude.stop().warning
+    assert status()["stage"] == "review"
+    assert any(temporary.iterdir())
+    rebut.review(project.root, model="none", lens=["tampering"])
+    assert not any(temporary.iterdir())
 
 
 @pytest.mark.parametrize("unborn", [False, True])

@@ -155,7 +155,7 @@ def test_an_update_replaces_rebuts_old_edits_and_never_the_users(init, repo, mon
             yield Item(".claude/settings.json", ("hooks", "Stop"), {"command": f"rebut-hook {version}"})
             yield from (File(f"{name}.md", f"rebut {version}\n") for name in ("plain", "edited", version))
 
-        monkeypatch.setattr(agents, "PARTS", (part,))
+        monkeypatch.setattr("rebut.install.edits_for", lambda *given: list(part(*given)))
         return init("--agent", "claude").stdout
 
     settings = '{"hooks": {"Stop": [{"command": "mine"}]}}'
@@ -195,7 +195,7 @@ def test_shared_skills_stay_while_an_agent_needs_them_even_in_a_fresh_clone(init
         (CLAUDE, b'{"mcpServers": []}', "mcpServers in .mcp.json does not hold"),
         (CLAUDE, b"[" * 100_000, "not valid JSON"),
         (CLAUDE, "{}".encode("utf-16"), "not UTF-8"),
-        (CLAUDE, b" " * 2_000_001, "at most 2,000,000 bytes"),
+        (CLAUDE, b" " * 1_000_001, "at most 1,000,000 bytes"),
         (CODEX, b"[mcp_servers\n", "not valid TOML"),
     ],
     ids=range(6),

@@ -1,11 +1,17 @@
 """Plays a coding agent to the hook, in that agent's own payloads."""
 
 import json
+import subprocess
+import sys
+from pathlib import Path
 from typing import NamedTuple
 
+from rebut.core.paths import cache_folder
 from rebut.hook import answer
 
 AGENTS = ["claude", "codex", "gemini", "dsh"]
+HOOK = str(Path(sys.executable).with_name("rebut-hook"))
+TASK = "Make fee() in fee.py return 2 when n is 1"
 SPEC = """\
 # Fees
 ## Goal
@@ -29,6 +35,11 @@ _GEMINI = {
     "PostToolUse": "AfterTool",
     "Stop": "AfterAgent",
 }
+
+
+def log_file(conversation="*"):
+    [file] = cache_folder().rglob(f"conversation-{conversation}-*.jsonl")
+    return file
 
 
 class Reply(NamedTuple):
@@ -68,6 +79,14 @@ class Player:
 
     def send(self, event, **fields):
         return Reply.of(answer(self.name, self.payload(event, **fields)))
+
+    def send_apart(self, event, options=None, **fields):
+        """To the real command, in a process of its own."""
+        payload = self.payload(event, **fields)
+        done = subprocess.run(
+            [HOOK, self.name], input=payload, capture_output=True, check=True, **options or {}
+        )
+        return Reply.of(json.loads(done.stdout or "{}"))
 
     def start(self, source="startup"):
         return self.send("SessionStart", source=source)

@@ -1,31 +1,25 @@
 """The transport for a coding agent's command line. Each round trip is one headless, read-only run."""
 
-import asyncio
 import os
 import re
 import shutil
-import signal
-import subprocess
 import tempfile
 from collections.abc import Sequence
-from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
 from rebut.core.agents.coding import claude, codex, dsh, exchange, gemini
 from rebut.core.agents.coding.copies import Copies
-from rebut.core.agents.coding.dialect import Job, Launch, Said, own_settings
-from rebut.core.agents.protocol import DEPTH_CAP, FatalError, PassingError, Reply, Task, TooLongError, Turn
+from rebut.core.agents.coding.dialect import Job, own_settings
+from rebut.core.agents.coding.running import run_agent
+from rebut.core.agents.protocol import FatalError, PassingError, Reply, Task, TooLongError, Turn
 from rebut.core.errors import GapError
+from rebut.core.paths import program_folders
 from rebut.core.settings import coding_agent
 from rebut.core.store import digest
 
 DIALECTS = {"claude": claude.DIALECT, "codex": codex.DIALECT, "gemini": gemini.DIALECT, "dsh": dsh.DIALECT}
 MAX_PROMPT_BYTES = 4_000_000
-MAX_OUTPUT_BYTES = 16_000_000
-# They would point the agent at the user's checkout, or tell it that it runs inside the caller's conversation.
-_NOT_INHERITED = re.compile(r"GIT_.*|REBUT_API_KEY|OLDPWD|CLAUDECODE|CLAUDE_PROJECT_DIR|GEMINI_CLI_IDE_.*")
 _LOGGED_OUT = re.compile(
     r"\b40[13]\b|not logged in|/login|log ?in again|unauthori[sz]ed|authenticat|auth method|api.?key|credential",
     re.I,
@@ -39,7 +33,7 @@ _OUTDATED = re.compile(r"(unknown|unexpected|unrecognized) (option|argument)", r
 def not_installed(model: str) -> str:
     """The cure when the agent that `model` names is not on PATH, or else nothing."""
     name = model.partition(":")[0]
-    if shutil.which(name, path=_search_path()):
+    if shutil.which(name, path=os.pathsep.join(program_folders())):
         return ""
     return f"{name} is not on PATH; install it (npm install -g {DIALECTS[name].package}) and log in"
 
@@ -71,59 +65,12 @@ class CodingAgent:
         copy = await self._copies.of(task.tree)
         with tempfile.TemporaryDirectory(dir=copy.parent, ignore_cleanup_errors=True) as name:
             job = Job(prompt, exchange.schema(task), self._wanted, self._settings, copy, Path(name))
-            status, output, complaint = await self._run(self._dialect.launch(job), job)
-        try:
-            said = self._dialect.read(output, complaint)
-        except (ValueError, LookupError, TypeError, AttributeError):
-            said = Said(error=complaint or output or "it printed nothing")
-        if said.error or status:
-            raise self._fault(said.error or complaint or f"exit status {status}")
-        return exchange.reply(task, said.text).model_copy(
-            update={
-                "tokens": said.tokens,
-                "model": said.model or self._wanted or str(self._settings.get("model") or ""),
-            }
-        )
-
-    async def _run(self, launch: Launch, job: Job) -> tuple[int, str, str]:
-        """The streams are files, so that a child which outlives the agent cannot hold the run open."""
-        env = {name: value for name, value in os.environ.items() if not _NOT_INHERITED.fullmatch(name)}
-        env |= {DEPTH_CAP: "1", "PATH": _search_path(), "PWD": str(job.copy), "NO_COLOR": "1", **launch.env}
-        with (
-            Path(job.file("stdin", launch.stdin)).open("rb") as stdin,
-            (job.folder / "stdout").open("w+", encoding="utf-8", errors="replace") as stdout,
-            (job.folder / "stderr").open("w+", encoding="utf-8", errors="replace") as stderr,
-        ):
-            try:
-                process = subprocess.Popen(
-                    [self._name, *launch.arguments],
-                    cwd=job.copy,
-                    env=env,
-                    stdin=stdin,
-                    stdout=stdout,
-                    stderr=stderr,
-                    start_new_session=True,
-                )
-            except OSError as error:
-                raise FatalError(f"{self._name} cannot be started ({error.strerror}); reinstall it") from None
-            status = await self._wait(process)
-            stdout.seek(0)
-            stderr.seek(0)
-            return status, stdout.read(MAX_OUTPUT_BYTES), stderr.read(MAX_OUTPUT_BYTES)
-
-    async def _wait(self, process: subprocess.Popen[bytes]) -> int:
-        with ThreadPoolExecutor(1) as pool:
-            try:
-                async with asyncio.timeout(self._seconds):
-                    return await asyncio.get_running_loop().run_in_executor(pool, process.wait)
-            except TimeoutError:
-                raise GapError(
-                    f"{self._name} gave no answer in {self._seconds:g} s; raise call_seconds"
-                ) from None
-            finally:
-                with suppress(ProcessLookupError, PermissionError):
-                    os.killpg(process.pid, signal.SIGKILL)
-                process.wait()
+            run = await run_agent(self._name, self._dialect.launch(job), job, self._seconds)
+        said = self._dialect.understand(run.output, run.complaint)
+        if said.error or run.status:
+            raise self._fault(said.error or run.complaint or f"exit status {run.status}")
+        model = said.model or self._wanted or str(self._settings.get("model") or "")
+        return exchange.reply(task, said.text).model_copy(update={"tokens": said.tokens, "model": model})
 
     def _fault(self, text: str) -> GapError:
         text = " ".join(text.split())
@@ -142,8 +89,3 @@ class CodingAgent:
         if _LOGGED_OUT.search(text):
             return FatalError(f"{said}; {self._dialect.login}")
         return PassingError(said, attempts=2)  # the agent has done its own retrying
-
-
-def _search_path() -> str:
-    """Without relative folders, where the reviewed code could supply its own `claude` or `node`."""
-    return os.pathsep.join(folder for folder in os.get_exec_path() if Path(folder).is_absolute())

@@ -69,7 +69,7 @@ def _read(output: str, _complaint: str) -> Said:
     events = [json.loads(line) for line in output.split("\n") if line.startswith("{")]
     end = [event for event in events if event["type"] in ("turn.completed", "turn.failed")][-1]
     if end["type"] == "turn.failed":
-        return Said(error=end["error"]["message"])
+        return Said(error=end["error"]["message"] or "the turn failed")
     items = [event["item"] for event in events if event["type"] == "item.completed"]
     texts = [item["text"] for item in items if item["type"] == "agent_message"]
     tokens = Tokens(*(end["usage"].get(f"{kind}_tokens", 0) for kind in ("input", "cached_input", "output")))

@@ -2,14 +2,17 @@
 
 import json
 import os
-import tomllib
 from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 from typing import Any, NamedTuple
 
+from pydantic import TypeAdapter
+
 from rebut.core.errors import UsageError
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most
 from rebut.core.prices import Tokens
+from rebut.core.settings_files import parse_toml
 
 Json = dict[str, Any]
 
@@ -46,6 +49,9 @@ class Said(NamedTuple):
     error: str = ""
 
 
+_SAID = TypeAdapter(Said)
+
+
 @dataclass(frozen=True)
 class Dialect:
     package: str
@@ -64,6 +70,14 @@ class Dialect:
     own_files: Mapping[str, str] = field(default_factory=dict)
     """Settings of ours that go in the copy."""
 
+    def understand(self, output: str, complaint: str) -> Said:
+        """Output in any other shape than `read` expects is the run's error."""
+        try:
+            said = _SAID.validate_python(self.read(output, complaint))
+        except (ValueError, LookupError, TypeError, AttributeError, RecursionError):
+            return Said(error=complaint or output or "it printed nothing")
+        return said._replace(tokens=None) if said.tokens and min(said.tokens) < 0 else said
+
 
 def own_settings(dialect: Dialect) -> Json:
     if not dialect.settings_file:
@@ -71,8 +85,13 @@ def own_settings(dialect: Dialect) -> Json:
     variable, default, name = dialect.settings_file
     file = Path(os.environ.get(variable) or default).expanduser() / name
     try:
-        text = file.read_text(encoding="utf-8-sig").strip() if file.is_file() else ""
-        values = (tomllib.loads if name.endswith(".toml") else json.loads)(text) if text else {}
+        data = read_at_most(file, MAX_SETTINGS_BYTES) or b""
+        if len(data) > MAX_SETTINGS_BYTES:
+            raise ValueError(f"it is over {MAX_SETTINGS_BYTES:,} bytes")
+        text = data.decode("utf-8-sig").strip()
+        values = parse_toml(data, str(file)) if name.endswith(".toml") else json.loads(text or "{}")
         return {key: values[key] for key in dialect.kept if key in values}
-    except (OSError, ValueError, TypeError) as error:
+    except UsageError:
+        raise
+    except (OSError, ValueError, TypeError, RecursionError) as error:
         raise UsageError(f"{file} cannot be read ({error}); correct the file") from None

@@ -4,7 +4,6 @@ A coding agent takes no tools from us, so it ends with one JSON object: the resu
 """
 
 import json
-import re
 from collections.abc import Sequence
 from contextlib import suppress
 from typing import Any
@@ -62,9 +61,10 @@ def reply(task: Task[Any], text: str) -> Reply:
 
 
 def _json_object(text: str) -> dict[str, Any] | None:
-    """The whole message, or else the one fenced block that ends it."""
-    fenced = re.search(r"^```(?:json)?\s*^(\{.*)^```\s*\Z", text[-1_000_000:], re.DOTALL | re.MULTILINE)
+    """The whole message, or else the fenced block that ends it. No line of JSON can look like a fence."""
+    if (text := text.strip()).endswith("\n```"):
+        text = f"\n{text[:-4]}".rpartition("\n```")[2].removeprefix("json")
     with suppress(ValueError, RecursionError):
-        answer = json.loads(fenced[1] if fenced else text)
+        answer = json.loads(text)
         return answer if isinstance(answer, dict) else None
     return None

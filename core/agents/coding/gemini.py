@@ -41,7 +41,7 @@ def _launch(job: Job) -> Launch:
 def _read(output: str, complaint: str) -> Said:
     body = json.loads(output.strip() or complaint[complaint.rindex('{\n  "') :])
     if error := body.get("error"):
-        return Said(error=error["message"])
+        return Said(error=error["message"] or str(error))
     models = {name: used["tokens"] for name, used in body.get("stats", {}).get("models", {}).items()}
 
     def total(*kinds: str) -> int:
