@@ -21,9 +21,7 @@ def cassette(file: Path, *, record: bool = False) -> AbstractContextManager[Any]
         record_mode="all" if record else "none",
         match_on=["agent"],
         before_record_request=_only_the_agent,
-        before_record_response=lambda response: (
-            response | {"headers": {"content-type": ["application/json"]}}
-        ),
+        before_record_response=_only_an_answer,
         decode_compressed_response=True,
     )
     recorder.register_matcher("agent", lambda one, other: one.headers == other.headers)
@@ -35,3 +33,9 @@ def cassette(file: Path, *, record: bool = False) -> AbstractContextManager[Any]
 
 def _only_the_agent(request: Any) -> Any:
     return vcr.request.Request(request.method, BASE_URL, None, {AGENT_HEADER: request.headers[AGENT_HEADER]})
+
+
+def _only_an_answer(response: dict[str, Any]) -> dict[str, Any] | None:
+    """An error can quote the key."""
+    plain = {"headers": {"content-type": ["application/json"]}}
+    return response | plain if response["status"]["code"] == 200 else None

@@ -1,14 +1,15 @@
 """The baseline: findings that a person has dismissed, in a file that is committed."""
 
 import json
-import tomllib
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
 from rebut.core.errors import UsageError
+from rebut.core.files import read_at_most, replace_file
 from rebut.core.paths import BASELINE
 from rebut.core.schemas import Dismissal, at_least
+from rebut.core.settings_files import MAX_SETTINGS_BYTES, parse_toml
 
 VERSION = 1
 
@@ -19,13 +20,11 @@ class _Baseline(BaseModel, extra="forbid"):
 
 
 def read_baseline(data: bytes | None) -> dict[str, Dismissal]:
+    table = parse_toml(data or b"", BASELINE)
+    if isinstance(version := table.get("version"), int) and version > VERSION:
+        raise UsageError(f"{BASELINE} is in format {version}, from a newer rebut; upgrade rebut")
     try:
-        table = tomllib.loads((data or b"").decode("utf-8-sig"))
-        if isinstance(version := table.get("version"), int) and version > VERSION:
-            raise UsageError(f"{BASELINE} is in format {version}, from a newer rebut; upgrade rebut")
         return {entry.id: entry for entry in _Baseline.model_validate(table).dismissed}
-    except (UnicodeDecodeError, tomllib.TOMLDecodeError) as error:
-        raise UsageError(f"{BASELINE} is not valid TOML in UTF-8 ({error}); correct the file") from None
     except ValidationError as error:
         problem = error.errors()[0]
         where = ".".join(map(str, problem["loc"]))
@@ -37,17 +36,16 @@ def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
     file = root / BASELINE
     if file.resolve() != file:
         raise UsageError(f"{BASELINE} is behind a symbolic link; make it a plain file")
-    before = file.read_bytes() if file.exists() else b""
-    if (earlier := read_baseline(before).get(dismissal.id)) and at_least(
-        earlier.severity, dismissal.severity
-    ):
+    before = read_at_most(file, MAX_SETTINGS_BYTES) or b""
+    earlier = read_baseline(before).get(dismissal.id)
+    if earlier and at_least(earlier.severity, dismissal.severity):
         return False
     # A JSON string is a TOML string too, but for DEL.
     fields = [f"{name} = {json.dumps(value, ensure_ascii=False)}" for name, value in dismissal]
     entry = "\n".join([f"version = {VERSION}\n" * (not before), "[[dismissed]]", *fields, ""])
     entry = entry.replace("\x7f", r"\u007f").replace("\n", "\r\n" if b"\r\n" in before else "\n")
-    read_baseline(before + entry.encode())
+    after = before + entry.encode()
+    read_baseline(after)
     file.parent.mkdir(exist_ok=True)
-    with file.open("ab") as appending:
-        appending.write(entry.encode())
+    replace_file(file, after)
     return True

@@ -18,6 +18,7 @@ class Budget:
         self._charges: list[tuple[str, Tokens]] = []
         self._calls = self._tokens = self.cache_hits = 0
         self._cost = 0.0
+        self._earlier = Usage(cost=0)
         self.timeline: list[Span] = []
         self.spent = ""
         """Which limit has stopped something, once one has."""
@@ -50,6 +51,13 @@ class Budget:
     def charge(self, model: str, tokens: Tokens) -> None:
         self._charges.append((model, tokens))
         self._count(model, tokens, +1)
+
+    def carry(self, earlier: Usage) -> None:
+        """Takes over what an earlier attempt at this run spent, before this one spends anything."""
+        self._earlier = earlier
+        self._calls += earlier.calls
+        self._tokens += earlier.input_tokens + earlier.output_tokens
+        self._cost += earlier.cost or 0
 
     def _count(self, model: str, tokens: Tokens, sign: int) -> None:
         self._tokens += sign * (tokens.input + tokens.output)
@@ -86,12 +94,13 @@ class Budget:
             raise
 
     def usage(self) -> Usage:
-        prices = [price(model, tokens) for model, tokens in self._charges]
+        earlier, charged = self._earlier, [tokens for _, tokens in self._charges]
+        prices = [earlier.cost, *(price(model, tokens) for model, tokens in self._charges)]
         return Usage(
             calls=self._calls,
-            input_tokens=sum(tokens.input for _, tokens in self._charges),
-            cached_tokens=sum(tokens.cached for _, tokens in self._charges),
-            output_tokens=sum(tokens.output for _, tokens in self._charges),
+            input_tokens=earlier.input_tokens + sum(tokens.input for tokens in charged),
+            cached_tokens=earlier.cached_tokens + sum(tokens.cached for tokens in charged),
+            output_tokens=earlier.output_tokens + sum(tokens.output for tokens in charged),
             seconds=self._elapsed,
             cost=None if None in prices else round(sum(filter(None, prices)), 6),
             cache_hits=self.cache_hits,

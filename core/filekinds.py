@@ -7,7 +7,7 @@ _TEST = re.compile(
     r"|(^|/)(conftest|tests?|test_[^/]*|tests_[^/]*)\.py$"
     r"|(_tests?|[._]spec|\.test)\.[a-z]+$|(^|/)tests\.rs$"
 )
-_SECRET = re.compile(r"(^|/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc)$", re.IGNORECASE)
+_SECRET = re.compile(r"(^|/)(\.env([._-][^/]*)?|[^/]+\.env|\.envrc(\.[^/]+)?|\.envs?/.+)$", re.IGNORECASE)
 _TEMPLATE = re.compile(r"\.(example|sample|template|dist)$")
 _LOCK = re.compile(
     r"(\.lock|\.lockb|\.lockfile|(^|/)(package-lock\.json|npm-shrinkwrap\.json|pnpm-lock\.yaml|go\.sum"

@@ -185,6 +185,10 @@ class Conclusion(BaseModel):
     rightness: Literal["human_confirm_required"] = "human_confirm_required"
     summary: str
 
+    @property
+    def exit_status(self) -> int:
+        return {"defects": 1, "incomplete": 3}.get(self.outcome, 0)
+
 
 class Report(Conclusion):
     target: str
@@ -211,7 +215,3 @@ class Report(Conclusion):
     @property
     def confirmed(self) -> list[Finding]:
         return [finding for finding in self.findings if finding.state == "confirmed"]
-
-    @property
-    def exit_status(self) -> int:
-        return {"defects": 1, "incomplete": 3}.get(self.outcome, 0)

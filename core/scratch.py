@@ -2,38 +2,70 @@
 
 import fcntl
 import os
+import shutil
+import subprocess
 import tempfile
 from collections.abc import Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-_PREFIX = "rebut-run-"
-_IN_USE = "in-use"
+from rebut.core.errors import GapError
+
+_PREFIX, _SUFFIX = "rebut-", ".run.tmp"
 
 
 @contextmanager
 def scratch_folder() -> Iterator[Path]:
-    with tempfile.TemporaryDirectory(prefix=_PREFIX, ignore_cleanup_errors=True) as name:
-        folder = Path(name).resolve()
-        with _locked(folder):
-            # Marked only once it is locked, so that no other run takes a new folder for an abandoned one.
-            (folder / _IN_USE).touch()
-            _adopt_abandoned(folder)
-            yield folder
-
-
-def _adopt_abandoned(own: Path) -> None:
-    for folder in own.parent.glob(f"{_PREFIX}*"):
-        with suppress(OSError):
-            if folder.lstat().st_uid == os.getuid() and (folder / _IN_USE).exists():
-                with _locked(folder):
-                    folder.rename(own / folder.name)
+    """It is locked while it is in use, and the kernel lifts the lock however the run ends."""
+    with ExitStack() as stack:
+        with needing_room():
+            _remove_abandoned()
+            folder = _claim_new(stack)
+        stack.callback(remove, folder)
+        yield folder
 
 
 @contextmanager
-def _locked(folder: Path) -> Iterator[None]:
-    with ExitStack() as stack:
-        descriptor = os.open(folder, os.O_RDONLY | os.O_NOFOLLOW)
-        stack.callback(os.close, descriptor)
-        fcntl.flock(descriptor, fcntl.LOCK_EX | fcntl.LOCK_NB)
+def needing_room() -> Iterator[None]:
+    """For work in the temporary folder, whose failure is a gap."""
+    try:
         yield
+    except OSError as error:
+        raise GapError(f"cannot write temporary files ({error}); make room, or set TMPDIR") from error
+
+
+def remove(folder: Path) -> None:
+    """Untrusted code may have left folders that are closed, or too deep for Python."""
+    try:
+        shutil.rmtree(folder)
+    except (OSError, RecursionError):
+        if not folder.is_symlink():
+            script = 'chmod -R u+rwx "$0"; rm -rf "$0"'
+            subprocess.run(["/bin/sh", "-c", script, folder], env={"PATH": os.defpath}, capture_output=True)
+
+
+@contextmanager
+def locked(folder: Path, how: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> Iterator[None]:
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    try:
+        fcntl.flock(descriptor, how)
+        yield
+    finally:
+        os.close(descriptor)
+
+
+def _claim_new(stack: ExitStack) -> Path:
+    """Until it is locked, another run may take it for an abandoned one."""
+    while True:
+        folder = Path(tempfile.mkdtemp(_SUFFIX, _PREFIX)).resolve()
+        with suppress(FileNotFoundError, BlockingIOError):
+            stack.enter_context(locked(folder))
+            if folder.exists():
+                return folder
+
+
+def _remove_abandoned() -> None:
+    for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*{_SUFFIX}"):
+        with suppress(OSError), locked(folder):
+            if folder.stat().st_uid == os.getuid():
+                remove(folder)

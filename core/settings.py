@@ -165,7 +165,7 @@ _NEVER_FROM_A_PROJECT = (
     "openalex_url",
     "openalex_api_key",
 )
-_BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
+BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
@@ -176,7 +176,7 @@ _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
 def load_settings(root: Path, flags: Mapping[str, object], read: ReadFile) -> Settings:
     """`read` gives the project's files by name, from whichever revision the caller trusts."""
     user, project = _user_settings(root), _project_settings(read)
-    for name in _BUDGETS:
+    for name in BUDGETS:
         if name in user and name in project:
             project[name] = min(user[name], project[name])
     environment: dict[str, Any] = {}

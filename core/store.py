@@ -2,20 +2,28 @@
 
 import hashlib
 import json
+import logging
 import os
-import tempfile
-import time
+from collections.abc import Mapping, MutableMapping
 from contextlib import suppress
+from contextvars import ContextVar
 from pathlib import Path
 from typing import TypeVar
 
 from pydantic import BaseModel, ValidationError
 
-from rebut.core.paths import cache_folder
+from rebut.core.cache import RECORDS, cache_outside
+from rebut.core.errors import UsageError
+from rebut.core.files import replace_file
 
-FORMAT = "v1"
-_PRUNE_EVERY_SECONDS = 3600
+FORMAT = 1
 Record = TypeVar("Record", bound=BaseModel)
+shelves: ContextVar[Mapping[str, MutableMapping[str, str]]] = ContextVar("shelves")
+"""By kind, where records go in place of the cache folder. A fleet's worker keeps them on the cluster."""
+
+
+class _Stamp(BaseModel):
+    cache_format: int = 1
 
 
 def digest(*parts: object) -> str:
@@ -23,45 +31,78 @@ def digest(*parts: object) -> str:
 
 
 class Store:
-    """One kind of record, for one repository. A record that cannot be read or written is a miss."""
+    """One kind of record, for one repository. A record that cannot be read is a miss."""
 
     def __init__(self, repo: Path, kind: str, *, enabled: bool = True) -> None:
-        cache = cache_folder().resolve()
-        self._folder = cache / FORMAT / digest(repo)[:16] / kind
-        # In the work tree, the change under review could supply its own answers.
-        self._enabled = enabled and not cache.is_relative_to(repo)
+        self._shelf: MutableMapping[str, str] | _Folder | None = shelves.get({}).get(kind)
+        if self._shelf is None and enabled:
+            self._shelf = _Folder(repo, kind)
 
     def get(self, key: str, schema: type[Record]) -> Record | None:
-        if self._enabled:
-            with suppress(OSError, ValidationError):
-                record = schema.model_validate_json((self._folder / digest(key)).read_bytes())
-                with suppress(OSError):
-                    os.utime(self._folder / digest(key))  # used last, so pruned last
-                return record
+        with suppress(UsageError):
+            return self.get_or_refuse(key, schema)
+        return None
+
+    def get_or_refuse(self, key: str, schema: type[Record]) -> Record | None:
+        """Raises UsageError for a record that a newer rebut wrote."""
+        if self._shelf is not None:
+            with suppress(KeyError, OSError, ValidationError):
+                return schema.model_validate_json(self._shelf[digest(key)])
         return None
 
     def put(self, key: str, record: BaseModel) -> None:
-        if self._enabled:
-            with suppress(OSError):
-                self._folder.mkdir(parents=True, exist_ok=True)
-                with tempfile.NamedTemporaryFile(dir=self._folder, delete=False) as draft:
-                    draft.write(record.model_dump_json().encode())
-                Path(draft.name).replace(self._folder / digest(key))
+        if self._shelf is not None:
+            try:
+                self._shelf[digest(key)] = json.dumps(
+                    {"cache_format": FORMAT} | record.model_dump(mode="json")
+                )
+            except (OSError, ValueError) as error:
+                self._lost(error)
+
+    def _lost(self, cause: Exception) -> None:
+        """Most records only save time."""
 
 
-def prune(megabytes: int) -> None:
-    """Removes the records that were used longest ago, until the rest fit. It looks once an hour."""
-    folder = cache_folder() / FORMAT
-    stamp = folder / "pruned"
-    with suppress(OSError):
-        if stamp.exists() and time.time() - stamp.stat().st_mtime < _PRUNE_EVERY_SECONDS:
-            return
-        stamp.touch()
-        records = sorted(
-            ((file.stat(), file) for file in folder.glob("*/*/*")), key=lambda pair: -pair[0].st_mtime
-        )
-        room = megabytes * 1_000_000
-        for about, file in records:
-            room -= about.st_size
-            if room < 0:
-                file.unlink(missing_ok=True)
+class Answers(Store):
+    """The records that cost money, whose loss the user is told of."""
+
+    def __init__(self, repo: Path, *, enabled: bool) -> None:
+        super().__init__(repo, "answers", enabled=enabled)
+        self._told = False
+
+    def _lost(self, cause: Exception) -> None:
+        if not self._told:
+            self._told = True
+            logging.getLogger("rebut").warning(
+                "rebut: a model's answer could not be cached, so another run will pay for it again (%s); "
+                "set REBUT_CACHE_DIR to a folder with room, outside the repository",
+                cause,
+            )
+
+
+class _Folder:
+    """It neither reads nor replaces a record that a newer rebut wrote."""
+
+    def __init__(self, repo: Path, kind: str) -> None:
+        self._cache, self._below = cache_outside(repo), Path(RECORDS, digest(repo)[:16], kind)
+
+    def __getitem__(self, name: str) -> bytes:
+        if self._cache is None:
+            raise KeyError(name)
+        file = self._cache / self._below / name
+        data = file.read_bytes()
+        if (found := _Stamp.model_validate_json(data).cache_format) > FORMAT:
+            raise UsageError(f"{file} is in format {found}, from a newer rebut; upgrade rebut")
+        with suppress(OSError):
+            os.utime(file)  # used last, so pruned last
+        return data
+
+    def __setitem__(self, name: str, text: str) -> None:
+        if self._cache is None:
+            raise OSError("the cache folder is inside the repository")
+        with suppress(OSError, ValidationError):
+            self[name]
+        folder = self._cache / self._below
+        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # records quote the user's code
+        folder.mkdir(exist_ok=True)
+        replace_file(folder / name, text.encode())

@@ -1,5 +1,6 @@
 """Which model serves which role."""
 
+import asyncio
 import os
 from collections.abc import AsyncIterator
 from contextlib import AsyncExitStack, asynccontextmanager
@@ -11,11 +12,14 @@ from rebut.core.agents import Agents
 from rebut.core.agents.coding import CodingAgent, not_installed
 from rebut.core.agents.protocol import DEPTH_CAP, ChatModel, Transport
 from rebut.core.budget import Budget
+from rebut.core.cache import prune
 from rebut.core.errors import GapError, UsageError
 from rebut.core.limiter import Limiter
 from rebut.core.settings import Role, RoleSettings, Settings, coding_agent
-from rebut.core.store import Store
+from rebut.core.store import Answers
 from rebut.lenses.critic import Critic
+
+_PROBES_ALONE = "; or pass --model none to run only the probes"
 
 
 class Models:
@@ -25,7 +29,7 @@ class Models:
         self, settings: Settings, root: Path, budget: Budget, limiter: Limiter, chat: ChatModel | None
     ) -> None:
         self._settings, self._budget, self._limiter, self._chat = settings, budget, limiter, chat
-        self._answers = Store(root, "answers", enabled=not settings.no_cache)
+        self._answers = Answers(root, enabled=not settings.no_cache)
         self._agents: dict[object, Agents] = {}
         self._opened = AsyncExitStack()
 
@@ -43,6 +47,7 @@ class Models:
         """Raises GapError when the role has no model."""
         own = role_settings(self._settings, role)
         if (reason := self.missing(role)) or own.model == "none":
+            reason = reason.removesuffix(_PROBES_ALONE)
             raise GapError(reason or f"the {role} needs a model, and the model is none; name a model")
         key = "chat" if self._on_chat_model(role) else (own.model, own.base_url, own.api_key, own.api)
         if key not in self._agents:
@@ -98,6 +103,7 @@ async def open_models(
         yield models
     finally:
         await models.close()
+        await asyncio.to_thread(prune, settings.cache_megabytes)
 
 
 def role_settings(settings: Settings, role: Role) -> Settings:
@@ -121,8 +127,7 @@ def missing_model(settings: Settings, role: Role) -> str:
     if own.model is None:
         return (
             "no model is configured; set REBUT_MODEL (or --model) and OPENAI_API_KEY, with OPENAI_BASE_URL "
-            "for another provider; or use a coding agent's login, as in --model claude:; "
-            "or pass --model none to run only the probes"
+            "for another provider; or use a coding agent's login, as in --model claude:" + _PROBES_ALONE
         )
     if coding_agent(own.model):
         return _endpoint_without_model(settings, role) or not_installed(own.model)

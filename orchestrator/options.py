@@ -14,7 +14,7 @@ from rebut.core.limiter import Limiter
 from rebut.core.paths import BASELINE
 from rebut.core.schemas import Dismissal, Severity
 from rebut.core.settings import Role, Settings, load_settings
-from rebut.core.settings_files import ReadFile
+from rebut.core.settings_files import MAX_SETTINGS_BYTES, ReadFile
 from rebut.core.snapshot import Target
 from rebut.core.snapshot.target import MAX_PATCH_BYTES
 from rebut.core.spec import read_spec
@@ -94,18 +94,7 @@ class Request(NamedTuple):
     dismissals: Mapping[str, Dismissal]
 
 
-_NOT_SETTINGS = (
-    "base",
-    "staged",
-    "range",
-    "diff",
-    "brief",
-    "spec",
-    "lenses",
-    "limiter",
-    "on_event",
-    "own_files",
-)
+_NOT_SETTINGS = Options.__annotations__.keys() - Settings.model_fields.keys()
 
 
 def make_request(
@@ -119,11 +108,7 @@ def make_request(
     folder = Path(repo).expanduser().resolve()
     project = project or Project(Git.discover(folder))
     git = project.git
-    flags: dict[str, Any] = {name: value for name, value in options.items() if name not in _NOT_SETTINGS}
-    if chat := chat_model(options):
-        names = (getattr(chat, field, None) for field in ("model_name", "model", "model_id"))
-        flags["model"] = next((name for name in names if name and isinstance(name, str)), type(chat).__name__)
-    settings = load_settings(git.root, flags, _named_file(config) if config else project.read)
+    settings = load_settings(git.root, setting_flags(options), named_file(config) if config else project.read)
     lenses = project.lenses() | dict(options.get("lenses") or {})
     selection = select(settings, lenses)
     if settings.model == "none" and not selection.probes:
@@ -137,6 +122,22 @@ def make_request(
     return Request(
         git, _target(git, folder, paths, options), settings, selection, read_baseline(project.read(BASELINE))
     )
+
+
+def setting_flags(options: Options) -> dict[str, Any]:
+    """The options that are settings. A LangChain model is given by its name."""
+    flags: dict[str, Any] = {name: value for name, value in options.items() if name not in _NOT_SETTINGS}
+    if chat := chat_model(options):
+        names = (getattr(chat, field, None) for field in ("model_name", "model", "model_id"))
+        flags["model"] = next((name for name in names if name and isinstance(name, str)), type(chat).__name__)
+    return flags
+
+
+def brief_of(options: Options) -> str:
+    brief = (options.get("brief") or "").strip()
+    if len(brief) > MAX_BRIEF_CHARS:
+        raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
+    return brief.encode(errors="replace").decode()
 
 
 def chat_model(options: Options) -> ChatModel | None:
@@ -153,40 +154,41 @@ def working_settings(git: Git, flags: Mapping[str, object]) -> Settings:
     return load_settings(git.root, flags, Project(git).read)
 
 
-def _named_file(config: StrPath) -> ReadFile:
-    try:
-        data = Path(config).read_bytes()
-    except OSError as error:
-        raise UsageError(
-            f"cannot read --config {config} ({error.strerror}); name a file of settings"
-        ) from None
+def named_file(config: StrPath) -> ReadFile:
+    data = read_named(config, MAX_SETTINGS_BYTES, "--config")
     return {"pyproject.toml" if Path(config).name == "pyproject.toml" else "rebut.toml": data}.get
 
 
+def read_named(file: StrPath, limit: int, what: str) -> bytes:
+    """A file or pipe that the user named. Raises UsageError past `limit` bytes, having read no further."""
+    try:
+        with Path(file).open("rb") as reading:
+            data = reading.read(limit + 1)
+    except (OSError, ValueError) as error:
+        cause = getattr(error, "strerror", error)
+        raise UsageError(
+            f"cannot read {what} {str(file)[:200]!r} ({cause}); name a file that exists"
+        ) from None
+    if len(data) > limit:
+        raise UsageError(f"{what} {file} is larger than the limit of {limit:,} bytes; name a smaller file")
+    return data
+
+
 def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) -> Target:
-    brief = (options.get("brief") or "").strip().encode(errors="replace").decode()
-    if len(brief) > MAX_BRIEF_CHARS:
-        raise UsageError(f"the brief is longer than the limit of {MAX_BRIEF_CHARS:,} characters; shorten it")
-    for word in map(
-        str,
-        (
-            *([paths] if isinstance(paths, str | os.PathLike) else paths),
-            options.get("base"),
-            options.get("range"),
-        ),
-    ):
+    paths = [paths] if isinstance(paths, str | os.PathLike) else paths
+    for word in map(str, (*paths, options.get("base"), options.get("range"))):
         if "\0" in word or len(word) > MAX_NAME_CHARS:
             raise UsageError(f"{word[:60]!r} cannot be a path or a ref; name one that exists")
+    diff = options.get("diff")
     return Target(
-        paths=[
-            _from_root(git.root, folder, path)
-            for path in ([paths] if isinstance(paths, str | os.PathLike) else paths)
-        ],
+        paths=[_from_root(git.root, folder, path) for path in paths],
         base=options.get("base"),
         staged=bool(options.get("staged")),
         range=options.get("range"),
-        diff=_diff(options.get("diff")),
-        brief=brief,
+        diff=diff
+        if diff is None or isinstance(diff, bytes)
+        else read_named(diff, MAX_PATCH_BYTES, "the diff"),
+        brief=brief_of(options),
         spec=read_spec(str(spec)) if (spec := options.get("spec")) else None,
         folder=os.path.relpath(folder, git.root),
         own_files=options.get("own_files") or (),
@@ -199,15 +201,3 @@ def _from_root(root: Path, folder: Path, path: StrPath) -> str:
         if candidate.is_relative_to(root):
             return file_name(os.fsencode(candidate.relative_to(root)))
     raise UsageError(f"{path} is outside the repository {root}; name paths inside it")
-
-
-def _diff(source: StrPath | bytes | None) -> bytes | None:
-    if source is None or isinstance(source, bytes):
-        return source
-    try:
-        with Path(source).open("rb") as file:
-            return file.read(MAX_PATCH_BYTES + 1)
-    except OSError as error:
-        raise UsageError(
-            f"cannot read the diff {str(source)[:200]!r} ({error.strerror}); name a file that holds one"
-        ) from None

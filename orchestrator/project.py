@@ -1,11 +1,16 @@
 """The files through which a project configures its reviews, from the working tree or from a revision."""
 
 import os
+import subprocess
 from dataclasses import dataclass
-from pathlib import Path, PurePosixPath
+from pathlib import Path
 
+from rebut.core.errors import UsageError
+from rebut.core.filekinds import is_secret
+from rebut.core.files import read_at_most
 from rebut.core.git import Git
-from rebut.lenses.catalog import PROJECT_LENSES, is_lens, lens_text, read_lenses
+from rebut.core.settings_files import MAX_SETTINGS_BYTES
+from rebut.lenses.catalog import MAX_LENS_BYTES, PROJECT_LENSES, is_lens, lens_text, read_lenses
 
 
 @dataclass(frozen=True)
@@ -15,24 +20,36 @@ class Project:
     """None for the working tree."""
 
     def read(self, name: str) -> bytes | None:
-        if self.revision is None:
-            file = self.git.root / name
-            return file.read_bytes() if file.is_file() else None
-        request = f"{self.revision}:{name}\n".encode()
-        header, _, rest = self.git.run("cat-file", "--batch", "--follow-symlinks", stdin=request).partition(
-            b"\n"
-        )
-        return rest[:-1] if header.split()[1] == b"blob" else None
+        """A file of settings, cut off just past their limit."""
+        if self.revision is not None:
+            return self._committed(name, MAX_SETTINGS_BYTES)
+        target = Path(os.path.realpath(self.git.root / name))
+        if not target.is_relative_to(self.git.root) or is_secret(target.name):
+            raise UsageError(
+                f"{name} is a link out of the repository or to a .env file; make it a plain file"
+            )
+        return read_at_most(target, MAX_SETTINGS_BYTES)
 
     def lenses(self) -> dict[str, str]:
         if self.revision is None:
             return read_lenses(self.git.root / PROJECT_LENSES, untrusted=True)
         rows = self.git.fields("ls-tree", "-z", self.revision, f"{PROJECT_LENSES}/")
-        files = {
-            os.fsdecode(row.partition(b"\t")[2]): row.split()[2] for row in rows if row.startswith(b"100")
-        }
+        plain_files = (row.split(None, 3) for row in rows if row.startswith(b"100"))
+        blobs = {Path(os.fsdecode(name)): blob.decode() for _, _, blob, name in plain_files}
         return {
-            PurePosixPath(name).stem: lens_text(name, self.git.run("cat-file", "blob", blob.decode()))
-            for name, blob in files.items()
-            if is_lens(Path(name))
+            file.stem: lens_text(str(file), self._blob(blob, MAX_LENS_BYTES))
+            for file, blob in blobs.items()
+            if is_lens(file)
         }
+
+    def _committed(self, name: str, limit: int) -> bytes | None:
+        request = f"{self.revision}:{name}\n".encode()
+        blob, kind, *_ = self.git.run("cat-file", "--batch-check", "--follow-symlinks", stdin=request).split()
+        return self._blob(blob.decode(), limit) if kind == b"blob" else None
+
+    def _blob(self, blob: str, limit: int) -> bytes:
+        git = self.git
+        command = git.command("cat-file", "blob", blob)
+        with subprocess.Popen(command, cwd=git.root, env=git.env, stdout=subprocess.PIPE) as reader:
+            assert reader.stdout
+            return reader.stdout.read(limit + 1)

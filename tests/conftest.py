@@ -13,6 +13,7 @@ from support.projects import PYTEST, make_venv
 from support.repos import Repo
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
+settings.register_profile("long", deadline=None, database=None, max_examples=2000)
 settings.load_profile("seeded")
 
 

@@ -7,6 +7,8 @@ from typing import Any, ClassVar, Self, get_args, get_origin
 
 from pydantic import BaseModel, ValidationError, model_validator
 
+MAX_ARGUMENT_CHARS = 1_000_000
+
 
 class Part(BaseModel):
     """An object in a model's answer."""
@@ -34,6 +36,8 @@ class Arguments(Part):
     @classmethod
     def parse(cls, text: str) -> Self:
         """Raises ValueError, with a reason written for the model."""
+        if len(text) > MAX_ARGUMENT_CHARS:
+            raise ValueError(f"it is longer than the limit of {MAX_ARGUMENT_CHARS:,} characters")
         try:
             return cls.model_validate_json(text or "{}")
         except ValidationError as error:
@@ -65,8 +69,13 @@ def lower_case(word: object) -> str:
     return str(word).strip().lower()
 
 
-def is_json(text: str) -> bool:
-    return _decoded(text) is not text
+def is_broken(text: str) -> bool:
+    """No JSON object, or one with a list (known by its plural name) that came as text and is no JSON."""
+    given = _decoded(text) if len(text) <= MAX_ARGUMENT_CHARS else None
+    if not isinstance(given, dict):
+        return True
+    lists = (value for name, value in given.items() if name.endswith("s") and str(value).startswith("["))
+    return any(isinstance(_decoded(value), str) for value in lists)
 
 
 def _is_nested(annotation: Any) -> bool:

@@ -25,11 +25,17 @@ async def converse(task: Task[Answer], ask: Ask) -> Answer:
     turns: list[Turn] = []
     invalid: list[Asked] = []
     sent_back = False
+
+    def keep(valid: Asked) -> None:
+        """Invalid replies are kept only on the way to a valid one, which a re-run can then reach for free."""
+        for step in (*invalid, valid):
+            step.keep()
+
     while len(turns) < MAX_TURNS + MAX_INVALID_ANSWERS:
         asked = await ask(task, turns)
         reply = asked.reply
         if _only_uses_tools(task, reply) and len(turns) < MAX_TURNS:
-            asked.keep()
+            keep(asked)
             note = f"No more tools: call {task.result.tool} now." if len(turns) == MAX_TURNS - 1 else ""
             turns.append(Turn(reply, await _use_tools(task, reply.calls), note))
             continue
@@ -43,9 +49,7 @@ async def converse(task: Task[Answer], ask: Ask) -> Answer:
                 ) from None
             fault = f"That answer was not accepted: {error}. Call {task.result.tool} once, with your whole answer."
         else:
-            # Invalid replies are kept only on the way to a valid one, which a re-run can then reach for free.
-            for step in (*invalid, asked):
-                step.keep()
+            keep(asked)
             fault = task.check(answer)
             if not fault or sent_back:
                 return answer

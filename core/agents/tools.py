@@ -1,7 +1,9 @@
 """The tools with which an agent looks at the snapshot. None of them touches the disk."""
 
 import asyncio
+import math
 import posixpath
+import re
 from collections import Counter
 from collections.abc import Callable
 from typing import Any, Literal
@@ -17,6 +19,7 @@ MAX_READ_LINES = 400
 MAX_MATCHES = 80
 MAX_LISTED = 300
 MAX_RESULT_CHARS = 24_000
+_MOST_REPEATS = 500
 
 
 class Read(Arguments):
@@ -66,12 +69,21 @@ def _read(snapshot: Snapshot, given: Read) -> str:
 
 def _grep(snapshot: Snapshot, given: Grep) -> str:
     pattern = given.pattern.replace(r"\d", "[0-9]").replace("(?:", "(")
+    if _could_take_for_ever(pattern):
+        raise ValueError("back-references and long counted repeats are not supported; use a simpler pattern")
     matches = snapshot.head.grep("-E", "-e", pattern, paths=[_inside(given.path)], limit=MAX_MATCHES)
     rows = [f"{match.path}:{match.line}: {match.text}" for match in matches]
     return (
         "\n".join(rows + ["[there may be more; narrow the search]"] * (len(rows) == MAX_MATCHES))
         or "[no match]"
     )
+
+
+def _could_take_for_ever(pattern: str) -> bool:
+    """git's engine backtracks on a back-reference, and writes a counted repeat out in full."""
+    bare = re.sub(r"\\[^1-9]", "", pattern)
+    counts = (max(1, *map(int, re.findall(r"\d+", bounds))) for bounds in re.findall(r"\{,?\d[\d,]*\}", bare))
+    return "\\" in bare.removesuffix("\\") or math.prod(counts) > _MOST_REPEATS
 
 
 def _list(snapshot: Snapshot, given: List) -> str:

@@ -5,13 +5,14 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
-from rebut.core.agents.arguments import is_json
+from rebut.core.agents.arguments import is_broken
 from rebut.core.agents.protocol import Reply, Task, ToolCall, Turn
 from rebut.core.prices import Tokens
 from rebut.core.store import digest
 
 Json = dict[str, Any]
 _LONGEST_ECHO = 4000
+_MOST_TOKENS = 100_000_000
 
 
 def cache_mark(model: str) -> Json:
@@ -43,9 +44,8 @@ def chat_reply(body: Json) -> Reply:
         message.pop("tool_calls", None)
         message["content"] = str(message.get("content") or "(no answer)")[:_LONGEST_ECHO]
     filtered = "content filter" if choice.get("finish_reason") == "content_filter" else ""
-    cached = (usage.get("prompt_tokens_details") or {}).get("cached_tokens") or usage.get(
-        "prompt_cache_hit_tokens"
-    )
+    details = usage.get("prompt_tokens_details") or {}
+    cached = details.get("cached_tokens") or usage.get("prompt_cache_hit_tokens")
     return Reply(
         calls=calls,
         cut_off=choice.get("finish_reason") == "length",
@@ -98,22 +98,22 @@ def _opening(task: Task[Any], kind: str, mark: Json) -> Json:
 
 
 def _cache_key(task: Task[Any], mark: Json) -> Json:
-    return (
-        {"prompt_cache_key": digest(task.system, task.dossier)[:32]}
-        if "prompt_cache_breakpoint" in mark
-        else {}
-    )
+    if "prompt_cache_breakpoint" not in mark:
+        return {}
+    return {"prompt_cache_key": digest(task.system, task.dossier)[:32]}
 
 
 def _call(call_id: str | None, function: Json) -> ToolCall:
-    """Also blanks broken arguments in the echo: providers refuse a history that holds them."""
+    """Also blanks broken arguments in the echo: providers refuse a history that holds them, and models copy them."""
     if isinstance(function.get("arguments"), dict):
         function["arguments"] = json.dumps(function["arguments"])
     call = ToolCall(call_id or "", function["name"], function.get("arguments") or "{}")
-    if not is_json(function.get("arguments") or "?"):
-        function["arguments"] = "{}"
+    function["arguments"] = "{}" if is_broken(call.arguments) else call.arguments
     return call
 
 
-def _tokens(read: int | None, cached: int | None, written: int | None) -> Tokens | None:
-    return Tokens(read, cached or 0, written or 0) if read else None
+def _tokens(*counts: object) -> Tokens | None:
+    """None where the count of the prompt is absent or absurd, so that rebut estimates it."""
+    sane = (int(n) if isinstance(n, int | float) and 0 < n < _MOST_TOKENS else 0 for n in counts)
+    tokens = Tokens(*sane)
+    return tokens if tokens.input else None

@@ -16,7 +16,9 @@ from rebut.core.bench.equipment import Equipment, find_equipment
 from rebut.core.bench.packages import Packages
 from rebut.core.bench.prebuilt import Build, CargoBuild, GoBuild
 from rebut.core.bench.workspace import Workspace
+from rebut.core.cache import hold
 from rebut.core.errors import GapError
+from rebut.core.scratch import needing_room, remove
 from rebut.core.settings import Settings
 from rebut.core.snapshot import Snapshot, Tree
 from rebut.core.store import digest
@@ -86,21 +88,20 @@ class Bench:
             await to_the_end(lambda: _clear(workspace, builds))
 
     def _empty(self, tree: Tree, equipment: Equipment) -> Workspace:
-        folder = Path(tempfile.mkdtemp(prefix="w", dir=self.snapshot.scratch))
+        with needing_room():
+            folder = Path(tempfile.mkdtemp(prefix="w", dir=self.snapshot.scratch))
         return Workspace(folder, tree, equipment, self.settings)
 
     def _check_out(self, tree: Tree, copy: Path) -> None:
         copying.check_out(tree, self.snapshot.root, copy, self._products)
 
     def _fill(self, workspace: Workspace, builds: Mapping[str, Build], fill: Callable[[Path], None]) -> None:
-        try:
+        with needing_room():
             fill(workspace.path)
             workspace.equip(self.snapshot.by_path)
             for language, build in builds.items():
                 build.lay(workspace.builds[language])
                 workspace.prebuilt.append(build.folder / "files")
-        except OSError as error:
-            raise GapError(f"cannot copy the project ({error}); make room in TMPDIR") from error
 
     def _plan_builds(self, tree: Tree, equipment: Equipment) -> dict[str, Build]:
         builds: dict[str, Build] = {}
@@ -117,6 +118,8 @@ class Bench:
                 locks = copying.stamps(self.snapshot.root / n for n in self._products if n.endswith(".lock"))
                 context = (compiler, toolchain.env, self.snapshot.root, locks)
                 builds[language] = CargoBuild.of(tree, packages, equipment.keep, context)
+            with needing_room():
+                hold(builds[language].folder, self.snapshot.scratch)
         return builds
 
     async def _prebuild(self, tree: Tree, equipment: Equipment, language: str, build: Build) -> None:
@@ -154,7 +157,7 @@ class Bench:
 def _clear(workspace: Workspace, builds: Mapping[str, Build]) -> None:
     if isinstance(go := builds.get("go"), GoBuild):
         go.release(workspace.builds["go"])
-    copying.remove(workspace.folder)
+    remove(workspace.folder)
 
 
 async def to_the_end(work: Callable[[], T]) -> T:

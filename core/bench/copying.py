@@ -86,11 +86,6 @@ def duplicate(source: Path, copy: Path) -> None:
     shutil.copytree(source, copy, symlinks=True, copy_function=regular)
 
 
-def remove(folder: Path) -> None:
-    with suppress(RecursionError):  # What stays goes with the snapshot's scratch folder.
-        shutil.rmtree(folder, ignore_errors=True)
-
-
 def stamps(paths: Iterable[Path]) -> list[tuple[str, int, int]]:
     """The size and time of each file, and of all files in each folder but its bytecode."""
     found = []

@@ -4,7 +4,6 @@ import asyncio
 import os
 import re
 import shutil
-import subprocess
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
@@ -14,8 +13,9 @@ from pathlib import Path, PurePosixPath
 from rebut.core.bench.installs import Installs, read_installs
 from rebut.core.bench.interpreter import Interpreter
 from rebut.core.bench.layout import needed_runner, projects, suite_files
+from rebut.core.bench.toolchains import ask
 from rebut.core.errors import GapError
-from rebut.core.git import Git, GitError
+from rebut.core.git import Git, GitError, checkout_around
 from rebut.core.settings import Settings
 from rebut.core.snapshot import Snapshot
 
@@ -137,8 +137,9 @@ def _tracked(prefix: Path, checkouts: Sequence[Path]) -> bool:
         return False
     if prefix in checkouts:
         return True
+    top = checkout_around(prefix.parent)
     try:
-        names = Git(prefix.parent).fields("ls-files", "-z", "--", f":(icase,literal){prefix.name}")
+        names = Git(top).fields("ls-files", "-z", "--", f":(icase,literal){prefix.relative_to(top)}")
     except GitError:
         return True
     return any(not name.endswith((b"/.gitignore", b"/.gitkeep")) for name in names)
@@ -151,17 +152,9 @@ def _on_path(command: str, snapshot: Snapshot, checkouts: Sequence[Path]) -> Ite
     if Interpreter.at(Path(found)):
         yield Path(found)
     elif not any(Path(found).resolve().is_relative_to(checkout) for checkout in checkouts):
-        # A version manager's shim. It is asked far from the repository, whose files could steer it.
+        # A version manager's shim.
         pinned = re.match(rb"\w[\w.-]*(?=\s|$)", snapshot.head.read(".python-version") or b"")
         for extra in ([{"PYENV_VERSION": pinned[0].decode()}] if pinned else []) + [{}]:
-            with suppress(OSError, subprocess.SubprocessError):
-                answer = subprocess.check_output(
-                    [found, "-I", "-c", "import sys; print(sys.executable)"],
-                    cwd="/",
-                    env=extra | dict(os.environ),
-                    stdin=subprocess.DEVNULL,
-                    stderr=subprocess.DEVNULL,
-                    timeout=30,
-                )
-                yield Path(os.fsdecode(answer.strip()))
+            if answer := ask(Path(found), "-I", "-c", "import sys; print(sys.executable)", **extra):
+                yield Path(answer)
                 return

@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass
@@ -12,9 +13,11 @@ from rebut.core.bench.environment import Environment, find_environment, package_
 from rebut.core.bench.node_modules import NodeModules, find_node_modules
 from rebut.core.bench.packages import Packages
 from rebut.core.bench.toolchains import Toolchain
-from rebut.core.paths import cache_folder
+from rebut.core.cache import BUILDS, cache_outside
 from rebut.core.settings import Settings
 from rebut.core.snapshot import Snapshot
+
+_LEAST_ROOM = 10_000_000
 
 
 @dataclass(frozen=True)
@@ -68,11 +71,9 @@ async def find_equipment(snapshot: Snapshot, settings: Settings, packages: Packa
 
 
 def _lasting_folder(snapshot: Snapshot, settings: Settings) -> Path:
-    """In the work tree, the change under review could supply its own builds."""
-    cache = cache_folder().resolve()
-    if not settings.no_cache and not cache.is_relative_to(snapshot.root):
+    if not settings.no_cache and (cache := cache_outside(snapshot.root)):
         with suppress(OSError):
             cache.mkdir(parents=True, exist_ok=True)
-            if os.access(cache, os.W_OK):
-                return cache / "builds"
-    return snapshot.scratch / "builds"
+            if os.access(cache, os.W_OK) and shutil.disk_usage(cache).free > _LEAST_ROOM:
+                return cache / BUILDS
+    return snapshot.scratch / BUILDS

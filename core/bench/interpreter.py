@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rebut.core import sandbox
 from rebut.core.errors import GapError
+from rebut.core.paths import cache_folder, config_folder
 from rebut.core.settings import Settings
 
 # Where people keep index passwords and exported keys inside an environment.
@@ -57,7 +58,12 @@ class Interpreter:
         parts = [part for prefix in self.prefixes for part in _parts(prefix, checkouts)]
         readable = [path for path in (self.executable, *parts, *self.sites) if not exposes(path, checkouts)]
         private = [path for prefix in self.prefixes for name in _PRIVATE for path in prefix.glob(name)]
-        hidden = [*checkouts, *(path for path in private if not path.is_symlink())]
+        hidden = [
+            *checkouts,
+            config_folder(),
+            cache_folder(),
+            *(path for path in private if not path.is_symlink()),
+        ]
         return sandbox.Policy(root, tuple(readable), tuple(hidden), waived=settings.no_sandbox)
 
     async def examined(self, scratch: Path, checkouts: Sequence[Path], settings: Settings) -> "Interpreter":

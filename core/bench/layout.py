@@ -11,9 +11,9 @@ from rebut.core.snapshot import Tree
 _MARKERS = ("pyproject.toml", "setup.py", "setup.cfg", "manage.py")
 _ASIDE = re.compile(r"(^|/)(docs?|examples?|samples?|_?vendor|third_party|fixtures|templates?|\.[^/]+)/")
 _TEST_MODULE = re.compile(r"(^|/)(test[^/]*|[^/]*_tests?)\.py$")
-_HOLDS_TESTS = re.compile(rb"^\s*(async )?def (test|load_tests)|^class \w+\(.*Test", re.MULTILINE)
+_HOLDS_TESTS = re.compile(rb"^[ \t]*(async )?def (test|load_tests)|^class \w+\(.*Test", re.MULTILINE)
 _UNITTEST = re.compile(
-    rb"unittest(?!\.mock| import mock)|django\.test|TestCase|self\.assert|class \w+\(.*Test"
+    rb"unittest(?!\.mock| import mock)|django\.test|TestCase|self\.assert|class \w+\(.{0,300}Test"
 )
 _PYTEST_FILES = ("conftest.py", "pytest.ini", ".pytest.ini", "pytest.toml", ".pytest.toml")
 
@@ -55,7 +55,7 @@ def package_module(tree: Tree, path: str) -> str | None:
 
 
 def is_test_module(path: str) -> bool:
-    return bool(_TEST_MODULE.search(path)) and not _ASIDE.search(path)
+    return "test" in path and bool(_TEST_MODULE.search(path)) and not _ASIDE.search(path)
 
 
 def suite_files(tree: Tree) -> list[str]:
@@ -85,14 +85,13 @@ def django_entry(tree: Tree, folder: PurePosixPath) -> list[str]:
     """The arguments with which `python` runs a Django project's tests, or a reusable app's."""
     if b"django" in (tree.read(f"{folder / 'manage.py'}") or b""):
         return ["manage.py", "test"]
-    for path in tree.entries:
+    for path in (path for path in tree.entries if path.endswith("settings.py") and "test" in path):
         file = PurePosixPath(path)
-        named = path.endswith("settings.py") and "test" in path and file.is_relative_to(folder)
-        if named and b"INSTALLED_APPS" in (tree.read(path) or b""):
+        if file.is_relative_to(folder) and b"INSTALLED_APPS" in (tree.read(path) or b""):
             return ["-m", "django", "test", f"--settings={module_name(file.relative_to(folder).parts)}"]
     return []
 
 
 def _needs_pytest(source: bytes) -> bool:
-    plain = re.search(rb"^\s*(async )?def test", source, re.MULTILINE) and not _UNITTEST.search(source)
+    plain = re.search(rb"^[ \t]*(async )?def test", source, re.MULTILINE) and not _UNITTEST.search(source)
     return bool(plain or re.search(rb"^(import|from) pytest", source, re.MULTILINE))

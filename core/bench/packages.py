@@ -57,7 +57,7 @@ def table(tree: Tree, path: PurePosixPath | str, *keys: str) -> dict[str, Any]:
 
 
 def go_module(tree: Tree, folder: PurePosixPath) -> str:
-    found = re.search(rb'^\s*module\s+"?([^\s"]+)', tree.read(str(folder / "go.mod")) or b"", re.MULTILINE)
+    found = re.search(rb'^[ \t]*module\s+"?([^\s"]+)', tree.read(str(folder / "go.mod")) or b"", re.MULTILINE)
     return found[1].decode(errors="replace") if found else ""
 
 

@@ -21,7 +21,6 @@ from rebut.core.bench.packages import Package, table
 from rebut.core.snapshot import Tree
 from rebut.core.store import digest
 
-_KEPT_SECONDS = 14 * 86400
 # rustc replaces these whole, if at all, so a link will do.
 _LINKED = re.compile(r"/deps/lib[^/]*\.(rlib|rmeta|so|dylib)$")
 # Without its index, go keeps nothing of the project's own packages. The last step fails if a module is missing.
@@ -152,10 +151,6 @@ def _keep(folder: Path, built: Path, done: Sequence[str], wanted: Callable[[str]
                 Path(shutil.copy2(file, folder / "draft")).replace(kept)
         for mark in done:
             (folder / mark).touch()
-    for lock in folder.parent.glob("built-*/lock"):
-        with suppress(OSError):
-            if lock.stat().st_mtime < time.time() - _KEPT_SECONDS:
-                shutil.rmtree(lock.parent)
 
 
 @contextmanager

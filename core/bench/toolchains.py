@@ -29,6 +29,7 @@ _PINS = {
     "go": {".go-version": r"^([\d.]+)", ".tool-versions": r"^go\w* +([\d.]+)"},
     "rustc": dict.fromkeys(("rust-toolchain.toml", "rust-toolchain"), r"""^(?:channel *= *["'])?(\w[\w.-]*)"""),
 }  # fmt: skip
+_NO_EXTRAS = {"NODE_OPTIONS": "", "GOTOOLCHAIN": "local", "RUSTUP_AUTO_INSTALL": "0"}
 _SOURCE_KEYS = ("replace-with", "registry", "index")
 
 
@@ -43,7 +44,7 @@ class Toolchain:
 
 def find_node(tree: Tree, checkouts: Sequence[Path]) -> Toolchain | None:
     for program in _candidates("node", tree, checkouts, [".local/bin", ".volta/bin"]):
-        if answer := _ask(program, "-p", "process.execPath"):
+        if answer := ask(program, "-p", "process.execPath"):
             node = Path(answer).resolve()
             prefix = node.parent.parent
             commands = [node.with_name(name) for name in ("npm", "npx")]
@@ -57,7 +58,7 @@ def find_node(tree: Tree, checkouts: Sequence[Path]) -> Toolchain | None:
 def find_go(tree: Tree, checkouts: Sequence[Path]) -> Toolchain | None:
     for program in _candidates("go", tree, checkouts, [".local/go/bin", "/usr/local/go/bin"]):
         with suppress(ValueError):
-            root, modules = map(Path, _ask(program, "env", "GOROOT", "GOMODCACHE").split("\n"))
+            root, modules = map(Path, ask(program, "env", "GOROOT", "GOMODCACHE").split("\n"))
             # Debian's build links to its sources, and conda's installs beside other programs.
             readable = [path for path in (root, root / "src", modules) if not exposes(path, checkouts)]
             env = {"GOMODCACHE": str(modules), "GOPROXY": "off", "GOFLAGS": "-buildvcs=false"}
@@ -68,7 +69,7 @@ def find_go(tree: Tree, checkouts: Sequence[Path]) -> Toolchain | None:
 def find_rust(tree: Tree, checkouts: Sequence[Path], keep: Path) -> Toolchain | None:
     """`keep` is a folder that lasts, since cargo rebuilds a dependency whose source has another path."""
     for program in _candidates("rustc", tree, checkouts, [".cargo/bin"]):
-        if answer := _ask(program, "--print", "sysroot"):
+        if answer := ask(program, "--print", "sysroot"):
             root = Path(answer)
             user = Path(os.environ.get("CARGO_HOME") or Path.home() / ".cargo").absolute()
             home = _cargo_home(user, keep)
@@ -139,13 +140,13 @@ def _managed(name: str, wanted: Callable[[str], bool]) -> list[Path]:
     return [path / "bin" for path in found if wanted(f"/{path.relative_to(home)}")]
 
 
-def _ask(program: Path, *question: str) -> str:
+def ask(program: Path, *question: str, **defaults: str) -> str:
     """Far from the repository, whose files could steer a shim."""
     with suppress(OSError, subprocess.SubprocessError):
         answer = subprocess.check_output(
             [program, *question],
             cwd="/",
-            env={**os.environ, "NODE_OPTIONS": "", "GOTOOLCHAIN": "local", "RUSTUP_AUTO_INSTALL": "0"},
+            env={**defaults, **os.environ, **_NO_EXTRAS},
             stdin=subprocess.DEVNULL,
             stderr=subprocess.DEVNULL,
             timeout=30,

@@ -1,15 +1,18 @@
 """One throw-away copy of a tree, and the commands that run in it."""
 
 import asyncio
+import errno
+import io
 import json
 import os
 import re
+import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Any
+from typing import Any, BinaryIO
 
 from rebut.core import sandbox
 from rebut.core.bench import overlay
@@ -17,10 +20,12 @@ from rebut.core.bench.copying import inside
 from rebut.core.bench.equipment import Equipment
 from rebut.core.errors import GapError
 from rebut.core.sandbox.running import PATH
+from rebut.core.scratch import needing_room
 from rebut.core.settings import Settings
 from rebut.core.snapshot import Tree
 
-MAX_JOURNAL_BYTES = 200_000_000
+MAX_JOURNAL_BYTES, MAX_JOURNAL_PARTS = 100_000_000, 4_000_000
+_NEARLY_FULL, _NO_ROOM = 10_000_000, "space left on device"
 _SHELL = "/bin/bash" if Path("/bin/bash").exists() else "/bin/sh"
 _SHORTEST_SECRET = 4
 _URL_PASSWORD = re.compile(r"://[^/:@]*:([^/@]+)@")
@@ -115,15 +120,8 @@ class Workspace:
         Raises GapError when Python loaded the project's code from outside the copy.
         """
         async with self._turn:
-            # Read back through this descriptor, whatever the command leaves under the file's name.
-            descriptor, name = tempfile.mkstemp(prefix="journal-", dir=self._writable)
-            with os.fdopen(descriptor, "rb") as file:
-                for folder in (self.tools, *self._overlays):
-                    overlay.plan_run(folder, name, trace, orders)
-                result = await sandbox.run(
-                    [_SHELL, "-c", command], self._policy(name), cwd=self.path, seconds=seconds
-                )
-                journal = await asyncio.to_thread(lambda: list(_events(file.read(MAX_JOURNAL_BYTES))))
+            with needing_room():
+                result, journal = await self._run(command, seconds, trace, orders)
         executed: dict[str, set[int]] = {path: set() for path in trace}
         for event in journal:
             if stray := event.get("stray"):
@@ -135,6 +133,24 @@ class Workspace:
                 executed[event["ran"]].add(line)
         output = self.clean(result.output)
         return Run(result.status, output, result.stopped, result.seconds, executed, journal)
+
+    async def _run(
+        self, command: str, seconds: float | None, trace: Collection[str], orders: object
+    ) -> tuple[sandbox.Result, list[dict[str, Any]]]:
+        # Read back through this descriptor, whatever the command leaves under the file's name.
+        descriptor, name = tempfile.mkstemp(prefix="journal-", dir=self._writable)
+        with os.fdopen(descriptor, "rb") as file:
+            for folder in (self.tools, *self._overlays):
+                overlay.plan_run(folder, name, trace, orders)
+            result = await sandbox.run(
+                [_SHELL, "-c", command], self._policy(name), cwd=self.path, seconds=seconds
+            )
+            journal = await asyncio.to_thread(lambda: list(_events(file)))
+        # A test that fails for want of room says nothing about the change.
+        total, _, free = shutil.disk_usage(self.folder)
+        if free < min(total, _NEARLY_FULL) and (not free or _NO_ROOM in f"{result.output}{journal}"):
+            raise OSError(errno.ENOSPC, "the disk filled up while the project's code ran")
+        return result, journal
 
     def clean(self, text: str) -> str:
         """Without granted values, and without the paths that differ from run to run."""
@@ -198,8 +214,15 @@ def _granted(settings: Settings) -> dict[str, str]:
     return {name: os.environ[name] for name in settings.grants.env if name in os.environ}
 
 
-def _events(data: bytes) -> Iterator[dict[str, Any]]:
-    for line in data.splitlines():
+def _events(journal: BinaryIO) -> Iterator[dict[str, Any]]:
+    size = os.fstat(journal.fileno()).st_size
+    data = journal.read(size) if size <= MAX_JOURNAL_BYTES else None
+    if data is None or sum(map(data.count, b"{[\n")) > MAX_JOURNAL_PARTS:
+        raise GapError(
+            f"the record of the run is over the limit of {MAX_JOURNAL_BYTES:,} bytes or {MAX_JOURNAL_PARTS:,} "
+            "lines, lists and tables; run fewer tests, with `test_args`"
+        )
+    for line in io.BytesIO(data):
         with suppress(ValueError, RecursionError):
             if isinstance(event := json.loads(line), dict):
                 yield event

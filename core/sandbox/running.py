@@ -4,7 +4,6 @@ import asyncio
 import functools
 import marshal
 import os
-import shutil
 import socket
 import subprocess
 import sys
@@ -17,6 +16,7 @@ from pathlib import Path
 from rebut.core.errors import GapError
 from rebut.core.sandbox import seatbelt
 from rebut.core.sandbox.policy import Policy, Result, layout, links
+from rebut.core.scratch import needing_room, remove, scratch_folder
 
 BACKENDS = {"linux": ("namespaces", "landlock"), "darwin": ("seatbelt",)}
 CURE = (
@@ -50,8 +50,7 @@ def backend() -> str:
     causes = []
     for name in BACKENDS.get(sys.platform, ()):
         lifeline = socket.socketpair()
-        with lifeline[0], lifeline[1], tempfile.TemporaryDirectory(prefix="rebut-") as folder:
-            root = Path(folder)
+        with lifeline[0], lifeline[1], scratch_folder() as root:
             try:
                 trial = _launch(name, ["/bin/sh", "-c", ":"], Policy(root), root, 60, lifeline)
             except _LaunchError as error:
@@ -105,15 +104,12 @@ def _launch(
 @contextmanager
 def _fresh(root: Path) -> Iterator[str]:
     """The name is short because the path of a Unix socket has only about 100 bytes."""
-    try:
+    with needing_room():
         folder = tempfile.mkdtemp(prefix=".", dir=root.resolve())
-    except OSError as error:
-        raise GapError(f"cannot write in {root} ({error.strerror}): make room there") from error
     try:
         yield folder
     finally:
-        with suppress(RecursionError):  # What stays goes with the root.
-            shutil.rmtree(folder, ignore_errors=True)
+        remove(Path(folder))
 
 
 def _request(mode: str, command: Sequence[str], env: dict[str, str], policy: Policy) -> dict[str, object]:

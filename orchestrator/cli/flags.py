@@ -49,6 +49,10 @@ def add_effort(parser: argparse.ArgumentParser) -> None:
         "--no-cache", action="store_true", default=None, help="use no earlier answer or test result"
     )
     add_sandbox(group)
+    add_budget(parser)
+
+
+def add_budget(parser: argparse.ArgumentParser) -> None:
     budget = parser.add_argument_group("budget")
     budget.add_argument("--max-calls", type=int, metavar="N", help="model calls")
     budget.add_argument("--max-tokens", type=int, metavar="N", help="tokens, in and out")
@@ -75,9 +79,10 @@ def add_finding(parser: argparse.ArgumentParser) -> None:
 
 
 def options_from(arguments: argparse.Namespace) -> "Options":
+    from rebut.core.snapshot.target import MAX_PATCH_BYTES
     from rebut.options import Options
 
     given = {name: value for name, value in vars(arguments).items() if name in Options.__annotations__}
     if given.get("diff") == "-":
-        given["diff"] = sys.stdin.buffer.read()
+        given["diff"] = sys.stdin.buffer.read(MAX_PATCH_BYTES + 1)
     return cast(Options, given)

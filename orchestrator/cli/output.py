@@ -9,8 +9,9 @@ from typing import Any
 
 from rich.console import Console
 
-from rebut.core.errors import UsageError
+from rebut.core.errors import GapError, UsageError
 from rebut.core.events import Notify
+from rebut.core.git import checkout_around
 from rebut.core.schemas import Report
 from rebut.render import FORMATS
 from rebut.render.text import styled_text
@@ -44,15 +45,9 @@ class Output:
             elif form and len(outputs) == 1:
                 self._files[Path(output)], self.printed = form, None
             else:
-                endings = [ending for ending in _SUFFIXES if output.lower().endswith(ending)]
-                self._files[Path(output)] = _SUFFIXES[max(endings, key=len)] if endings else "text"
+                self._files[Path(output)] = _format_by_suffix(output)
         for file, chosen in self._files.items():  # checked now, before a review is paid for
-            if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
-                raise UsageError(f"cannot write {file}; name a file in a folder that exists and is writable")
-            if _is_behind_a_link(file):
-                raise UsageError(
-                    f"cannot write {file}: it leads through a symbolic link in the checkout; name another file"
-                )
+            _require_writable(file)
             if chosen not in formats:
                 raise UsageError(f"this command cannot write {chosen}; choose from {', '.join(formats)}")
 
@@ -66,10 +61,24 @@ class Output:
         return found
 
     def write(self, report: Any, *, log: bool = False) -> None:
-        """With `log`, the text goes to standard output too when nothing else does."""
-        for file, form in self._files.items():
-            file.write_text(self._formats[form](report), encoding="utf-8")
-        printed = self.printed or ("text" if log else None)
+        """With `log`, the text goes to standard output too when nothing else does.
+
+        So does a report that its file cannot take. Raises GapError if the run would pass all the same.
+        """
+        unsaved = self.save(report)
+        fallback = next((self._files[file] for file in unsaved), None)
+        self._print(report, self.printed or ("text" if log else fallback))
+        failures = [f"{failure}, so the report is on standard output" for failure in unsaved.values()]
+        if failures and not getattr(report, "exit_status", 0):
+            raise GapError(failures[0])
+        tell(*failures)
+
+    def save(self, report: Any) -> dict[Path, str]:
+        """Writes the files. Returns those that failed, each with its cause."""
+        causes = {file: _save(file, self._formats[form](report)) for file, form in self._files.items()}
+        return {file: f"cannot write {file} ({cause})" for file, cause in causes.items() if cause}
+
+    def _print(self, report: Any, printed: str | None) -> None:
         if printed == "text" and isinstance(report, Report) and sys.stdout.isatty():
             console = Console()
             console.print(styled_text(report, min(console.width, _WIDEST)), soft_wrap=True)
@@ -79,10 +88,32 @@ class Output:
             tell(report.summary, *report.gaps[:5])
 
 
-def _is_behind_a_link(file: Path) -> bool:
-    """The change under review can put a link where CI will write its report."""
-    steps = (file.absolute(), *file.absolute().parents)
-    return any(step.is_symlink() and step.is_relative_to(Path.cwd()) for step in steps)
+def _format_by_suffix(name: str) -> str:
+    endings = [ending for ending in _SUFFIXES if name.lower().endswith(ending)]
+    return _SUFFIXES[max(endings, key=len)] if endings else "text"
+
+
+def _require_writable(file: Path) -> None:
+    if file.is_dir() or not os.access(file if file.exists() else file.parent, os.W_OK):
+        raise UsageError(f"cannot write {file}; name a file in a folder that exists and is writable")
+    # The change under review can put a link where CI will write its report.
+    checkout, steps = checkout_around(Path.cwd()), (file.absolute(), *file.absolute().parents)
+    if any(step.is_symlink() and step.parent.resolve().is_relative_to(checkout) for step in steps):
+        raise UsageError(
+            f"cannot write {file}: it leads through a symbolic link in the checkout; name another file"
+        )
+
+
+def _save(file: Path, text: str) -> str:
+    """Why it failed, if it did. It writes in place, since the file may be a pipe or a device."""
+    try:
+        file.write_text(text, encoding="utf-8", errors="backslashreplace")
+    except OSError as error:
+        with suppress(OSError):
+            if file.is_file() and not file.is_symlink():
+                file.unlink()  # half a report could pass for a whole one
+        return error.strerror or str(error)
+    return ""
 
 
 def tell(*lines: str) -> None:

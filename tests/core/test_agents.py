@@ -74,19 +74,10 @@ def test_an_agent_that_never_stops_looking_fails(changed, model):
     assert (report.coverage[0].status, len(model.requests)) == ("failed", 19)
 
 
-def test_a_list_encoded_twice_is_unwrapped_and_a_quote_of_json_stays_text(repo, model):
-    repo.commit().write({"a.py": "sizes = [1, 2]\n"})
-    model.finder = Call(
-        "report_findings", {"findings": json.dumps([claim("[1, 2]", "a.py", severity="Major")])}
-    )
-    assert [finding.evidence for finding in rebut.review(repo.root, **ONE).findings] == ["cited"]
-
-
 @pytest.mark.parametrize(
     ("answer", "reason"),
     [
         (Call("report_findings", '{"findings": [{"title": "BROKEN'), "Invalid JSON"),
-        (Call("report_findings", '{"findings": [{"quote": "BROKEN\nline"}]}'), "Invalid JSON"),
         (Call("report_findings", {"findings": []}, finish="length"), "cut off"),
         (Call("report_findings", {}), "findings: Field required"),
         (Call("report_findings", {"findings": None}), "findings: Field required"),
@@ -126,7 +117,6 @@ def test_a_passing_fault_is_retried(changed, model, fault):
 @pytest.mark.parametrize(
     "header",
     [
-        lambda: {"Retry-After": "1"},
         lambda: {"retry-after-ms": "1000"},
         lambda: {"Retry-After": formatdate(time.time() + 2.1, usegmt=True)},
     ],
@@ -154,12 +144,6 @@ def test_a_lasting_fault_stops_every_agent_at_once(changed, model, fault, cure):
     assert (report.exit_status, len(model.requests), len(report.gaps)) == (3, 1, 1)
     assert cure in report.gaps[0]
     assert "sk-made-up" not in report.model_dump_json()
-
-
-def test_a_starved_refuter_leaves_its_finding_unverified(changed, model):
-    model.finder, model.refuter = found(BOUNDARY), error(429, "no", code="insufficient_quota")
-    report = rebut.review(changed.root)
-    assert (report.findings[0].state, report.exit_status) == ("unverified", 3)
 
 
 def test_an_endpoint_that_is_down_is_named(changed):

@@ -137,7 +137,8 @@ def installation():
     with open_folder() as folder:
         source = Path(rebut.core.sandbox.__file__).parent
         shutil.copytree(source, folder / "rebut/core/sandbox")
-        shutil.copy(source.parent / "errors.py", folder / "rebut/core")
+        for name in ("errors.py", "scratch.py"):
+            shutil.copy(source.parent / name, folder / "rebut/core")
         (folder / "tools/home").mkdir(parents=True)
         (folder / "tools/home/key").write_text("secret")
         subprocess.run(["chmod", "-R", "a+rwX", folder], check=True)

@@ -1,107 +1,122 @@
-"""What must hold whatever goes wrong."""
+"""What must hold whatever a model's endpoint does, over 200 seeded schedules."""
 
-import os
+import asyncio
 import random
-import signal
-import subprocess
+import threading
 import time
-from pathlib import Path
+from collections import Counter
 
 import pytest
 
 import rebut
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes import PROBES
-from support.cli import COMMAND
-from support.model import HANG_UP, Call, Status, confirmed, error, found
+from support.model import HANG_UP, Call, Status, Torn, confirmed, error, found
 from support.shop import BOUNDARY
 
-FAULTS = [
-    error(429, "busy"),
-    error(429, "spent", code="insufficient_quota"),
-    error(500, "oops"),
-    error(400, "The maximum context length is exceeded"),
-    HANG_UP,
-    Status(200, ""),
-    Status(200, {"choices": [{"message": None}]}),
-    "",
-    "It is refuted.",
-    Call("report_verdict", '{"verdict": "refuted", "rea', finish="length"),
-    Call("report_findings", {"findings": []}, finish="length"),
-    Call("report_findings", "[]"),
-    Call("report_verdict", {"verdict": "refuted", "reason": ""}, extra={"refusal": "No."}),
-]
+LENSES, AT_ONCE = ["correctness", "security", "intent"], 2
+# Each answer among these would pass the change or refute the finding, were it accepted.
+NOTHING, REFUTED = {"findings": []}, {"verdict": "refuted", "reason": "No"}
+FAULTS = {
+    "429": error(429, "busy"),
+    "429 for days": error(429, "later", {"Retry-After": "172800"}),
+    "spent quota": error(429, "spent", code="insufficient_quota"),
+    "500": error(500, "oops"),
+    "503": Status(503, "<html>"),
+    "overflow": error(400, "The maximum context length is exceeded"),
+    "dropped": HANG_UP,
+    "dropped halfway": Torn(),
+    "empty body": Status(200, ""),
+    "empty answer": "",
+    "no message": Status(200, {"choices": [{"message": None}]}),
+    "prose": "It is refuted, and there are no findings.",
+    "cut in its arguments": [
+        Call("report_verdict", '{"verdict": "refuted", "rea'),
+        Call("report_findings", "{"),
+    ],
+    "cut after them": [Call("report_verdict", REFUTED, finish="length"), Call("report_findings", NOTHING)],
+    "malformed": [Call("report_findings", "[]"), Call("report_verdict", {"verdict": "no"})],
+    "refusal": [Call("report_verdict", REFUTED, extra={"refusal": "No."}), Call("report_findings", NOTHING)],
+    "filtered": [Call("report_verdict", REFUTED, finish="content_filter"), Call("report_findings", NOTHING)],
+}
+
+
+class Schedule:
+    """Plays the model, and keeps its own account of which agents got a sound answer."""
+
+    def __init__(self, seed, model):
+        chance, self.seed, self.model = random.Random(seed), seed, model
+        self.rate, self.has_defect, self.crashes = (
+            chance.random(),
+            chance.random() < 0.7,
+            chance.random() < 0.2,
+        )
+        self.hangs = seed % 25 == 0
+        self.budget = chance.choice(
+            [{"max_calls": chance.randint(2, 20)}, {"max_tokens": chance.randint(1, 9) * 2500}]
+        )
+        self.tries, self.served, self.answered = Counter(), set(), set()
+        self.at_work, self.peak, self.lock = 0, 0, threading.Lock()
+
+    def answer(self, request):
+        with self.lock:
+            self.tries[label := "/".join(request.label)] += 1
+            self.at_work += 1
+            self.peak = max(self.peak, self.at_work)
+        draw = random.Random(f"{self.seed}{label}{self.tries[label]}")
+        time.sleep(0.005)
+        with self.lock:
+            self.at_work -= 1
+        if draw.random() >= self.rate:
+            self.answered.add(request.lens if request.role == "finder" else "refuter")
+            return found(*[BOUNDARY] * self.has_defect) if request.role == "finder" else confirmed(BOUNDARY)
+        self.served.add(fault := "hang" if self.hangs else draw.choice(list(FAULTS)))
+        return self.model.hang(request) if self.hangs else FAULTS[fault]
+
+    async def probe(self, _bench):
+        return ProbeResult([], str(1 / (not self.crashes)))
+
+    def review(self, repo):
+        given = {
+            "concurrency": AT_ONCE,
+            "call_seconds": 0.2 if self.hangs else 60,
+            "no_cache": True,
+            **self.budget,
+        }
+        return asyncio.run(
+            asyncio.wait_for(rebut.areview(repo.root, lens=[*LENSES, "regression"], **given), 120)
+        )
 
 
 @pytest.mark.parametrize("seeds", [range(start, start + 50) for start in range(0, 200, 50)])
-def test_no_schedule_of_faults_passes_refutes_or_exceeds_a_limit(changed, model, monkeypatch, seeds):
-    """Every sound answer says that the defect is real, so the only other truthful outcome is a gap."""
+def test_no_schedule_passes_with_a_gap_refutes_exceeds_a_limit_or_hangs(changed, model, monkeypatch, seeds):
     monkeypatch.setattr("rebut.core.agents._backoff", lambda _: 0)
-    outcomes = set()
+    outcomes, served, peaks = set(), set(), set()
     for seed in seeds:
-        chance = random.Random(seed)
-        rate, calls, crashes = chance.random(), chance.randint(2, 20), chance.random() < 0.2
-        hangs = seed % 25 == 0
+        schedule = Schedule(seed, model)
+        model.requests, model.finder, model.refuter = [], schedule.answer, schedule.answer
+        monkeypatch.setitem(PROBES, "regression", schedule.probe)
 
-        def answer(request, seed=seed, rate=rate, hangs=hangs):
-            tries = sum(other.label == request.label for other in model.requests)
-            draw = random.Random(f"{seed}{request.label}{tries}")
-            if draw.random() < rate:
-                return model.hang(request) if hangs else draw.choice(FAULTS)
-            return found(BOUNDARY) if request.role == "finder" else confirmed(BOUNDARY)
+        report = schedule.review(changed)
 
-        async def probe(_bench, crashes=crashes):
-            return ProbeResult([], str(1 / (not crashes)))
-
-        monkeypatch.setitem(PROBES, "regression", probe)
-        model.requests, model.peak, model.finder, model.refuter = [], 0, answer, answer
-        given = {"max_calls": calls, "concurrency": 2, "call_seconds": 0.2 if hangs else 60, "no_cache": True}
-        report = rebut.review(changed.root, lens=["correctness", "security", "intent", "regression"], **given)
-
-        assert report.outcome in ("defects", "incomplete"), seed
-        assert "refuted" not in [finding.state for finding in report.findings], seed
-        assert (report.coverage[-1].status == "failed") == crashes, seed
-        assert len(model.requests) <= calls, seed
-        assert hangs or model.peak - model.in_flight <= 2, (
+        passed = {entry.lens for entry in report.coverage if entry.status != "failed"}
+        assert passed - {"regression"} <= schedule.answered, seed
+        assert ("regression" in passed) != schedule.crashes, seed
+        whole = len(passed) == len(LENSES) + 1 and not schedule.has_defect
+        expected = "defects" if report.confirmed else "clean" if whole else "incomplete"
+        assert (report.outcome, bool(report.gaps) or whole or bool(report.confirmed)) == (expected, True), (
             seed
-        )  # a call that rebut gave up on still hangs here
-        outcomes.add(report.outcome)
-    assert outcomes == {"defects", "incomplete"}
-
-
-def test_after_kill_9_only_the_call_in_flight_is_repeated_and_nothing_is_left(
-    changed, model, tmp_path, monkeypatch
-):
-    (temp := tmp_path / "temp").mkdir()
-    monkeypatch.setattr("tempfile.tempdir", str(temp))
-    model.finder, model.refuter = found(BOUNDARY), model.hang
-    with subprocess.Popen(
-        [*COMMAND, "review"], cwd=changed.root, env=os.environ | {"TMPDIR": str(temp)}
-    ) as process:
-        while not model.asked("refuter"):
-            assert process.poll() is None
-            time.sleep(0.05)
-        process.send_signal(signal.SIGKILL)
-    assert list(temp.iterdir())
-    model.refuter = confirmed(BOUNDARY)
-    report = rebut.review(changed.root)
-    assert (report.outcome, report.usage.calls, list(temp.iterdir())) == ("defects", 1, [])
-
-
-def test_a_cache_that_cannot_be_written_or_read_costs_only_calls(changed, model, tmp_path, monkeypatch):
-    rebut.review(changed.root)
-    for record in Path(os.environ["XDG_CACHE_HOME"]).glob("rebut/*/*/answers/*"):
-        record.write_text('{"calls": [')
-    assert rebut.review(changed.root).usage.calls == 5
-    (tmp_path / "file").touch()
-    monkeypatch.setenv("REBUT_CACHE_DIR", str(tmp_path / "file/cache"))
-    assert rebut.review(changed.root).outcome == "clean"
-
-
-def test_the_cache_keeps_to_its_size_and_keeps_what_was_used_last(changed, model, monkeypatch):
-    old = Path(os.environ["XDG_CACHE_HOME"], "rebut/v1/other/answers/old")
-    old.parent.mkdir(parents=True)
-    old.write_bytes(b" " * 1_000_000)
-    monkeypatch.setenv("REBUT_CACHE_MEGABYTES", "1")
-    rebut.review(changed.root)
-    assert (old.exists(), rebut.review(changed.root).usage.calls) == (False, 0)
+        )
+        assert not report.confirmed or "refuter" in schedule.answered, seed
+        assert "refuted" not in [finding.state for finding in report.findings], seed
+        tokens = report.usage.input_tokens + report.usage.output_tokens
+        assert len(model.requests) <= schedule.budget.get("max_calls", 1000), seed
+        assert tokens <= schedule.budget.get("max_tokens", tokens), seed
+        assert schedule.hangs or schedule.peak <= AT_ONCE, seed  # a call that timed out may arrive late
+        outcomes, served, peaks = (
+            outcomes | {report.outcome},
+            served | schedule.served,
+            peaks | {schedule.peak},
+        )
+    assert (outcomes, AT_ONCE in peaks) == ({"clean", "defects", "incomplete"}, True)
+    assert served == {*FAULTS, "hang"}

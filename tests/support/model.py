@@ -62,6 +62,14 @@ class Status:
     headers: dict = field(default_factory=dict)
 
 
+@dataclass
+class Torn(Status):
+    """The connection drops halfway through the body."""
+
+    code: int = 200
+    body: object = '{"choices": [{"message": {"content": "half of this arrives"}}]}'
+
+
 HANG_UP = object()
 
 
@@ -171,7 +179,8 @@ class _Handler(BaseHTTPRequestHandler):
         }.items():
             self.send_header(name, value)
         self.end_headers()
-        self.wfile.write(body)
+        self.close_connection |= (torn := isinstance(answer, Torn))
+        self.wfile.write(body[: len(body) // 2] if torn else body)
 
 
 def _function(call):
