@@ -6,9 +6,10 @@ import io
 import os
 import signal
 import sys
+import textwrap
 import traceback
 from collections.abc import Sequence
-from typing import NoReturn
+from typing import Any, NoReturn
 
 from rebut import __version__
 from rebut.cli import (
@@ -33,36 +34,22 @@ from rebut.cli import (
     spec,
     status,
     switch,
+    worker,
 )
 from rebut.core.errors import GapError, UsageError
 
-_COMMANDS = (
-    review,
-    audit,
-    report,
-    demo,
-    replay,
-    dismiss,
-    answer,
-    spec,
-    status,
-    switch,
-    explain,
-    sources,
-    prior_art,
-    converge,
-    blueprint,
-    build,
-    chain,
-    evaluate,
-    mcp,
-    init,
-    doctor,
-)
+_COMMANDS = {
+    "review a change": (review, audit, demo, replay, dismiss, report),
+    "set up": (init, doctor, mcp),
+    "hold a coding agent to its task": (switch, spec, status, answer, explain),
+    "check a document, and build from it": (sources, prior_art, converge, blueprint, build, chain),
+    "measure and scale": (evaluate, worker),
+}
 _EXIT_STATUSES = (
     "exit status: 0 nothing confirmed at or above --fail-on; 1 something is; 2 bad usage, settings or input; "
     "3 the review is incomplete"
 )
+_WIDTH = 79
 
 
 class _Parser(argparse.ArgumentParser):
@@ -71,13 +58,34 @@ class _Parser(argparse.ArgumentParser):
 
 
 def make_parser() -> argparse.ArgumentParser:
-    description = "Adversarial code review: a model proposes, code checks."
-    parser = _Parser(prog="rebut", description=description, epilog=_EXIT_STATUSES)
+    parser = _Parser(
+        prog="rebut",
+        usage="rebut COMMAND [OPTIONS]",
+        description="Adversarial code review: a model proposes, code checks.\n"
+        "Start with `rebut review`, or with `rebut demo`, which needs no key.",
+        epilog=textwrap.fill(_EXIT_STATUSES, _WIDTH),
+        formatter_class=argparse.RawDescriptionHelpFormatter,
+    )
     parser.add_argument("--version", action="version", version=f"rebut {__version__}")
-    commands = parser.add_subparsers(title="commands", metavar="COMMAND", required=True)
-    for command in _COMMANDS:
-        command.register(commands.add_parser)
+    commands = parser.add_subparsers(prog="rebut", metavar="COMMAND", required=True, help=argparse.SUPPRESS)
+    # argparse cannot list commands in groups, so the list is part of the description.
+    lines = [str(parser.description)]
+
+    def add_command(name: str, *, help: str, **details: Any) -> argparse.ArgumentParser:
+        lines.append(_listed(", ".join([name, *details.get("aliases", ())]), help))
+        return commands.add_parser(name, **{"description": help, **details})
+
+    for title, modules in _COMMANDS.items():
+        lines.append(f"\n{title}:")
+        for module in modules:
+            module.register(add_command)
+    parser.description = "\n".join(lines)
     return parser
+
+
+def _listed(names: str, summary: str) -> str:
+    column = f"  {names:<16}"
+    return textwrap.fill(summary, _WIDTH, initial_indent=column, subsequent_indent=" " * len(column))
 
 
 def main(argv: Sequence[str] | None = None) -> int:
