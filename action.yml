@@ -37,9 +37,10 @@ runs:
     - shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
+        EXTRAS: ${{ contains(inputs.args, '--temporal') && '[temporal]' || '' }}
       run: |
         "$PYTHON" -I -m venv "$RUNNER_TEMP/rebut"
-        "$RUNNER_TEMP/rebut/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH"
+        "$RUNNER_TEMP/rebut/bin/pip" install --quiet --constraint "$GITHUB_ACTION_PATH/constraints.txt" "$GITHUB_ACTION_PATH$EXTRAS"
     - id: audit
       shell: bash
       env:

@@ -21,6 +21,7 @@ class Limiter:
             raise UsageError(f"a limiter of {limit} lets nothing run; give it 1 or more")
         self._limit = limit
         self._width = float(limit)
+        self._ration = limit
         self._running = 0
         self._waiting: deque[Future[None]] = deque()
         self._lock = threading.Lock()
@@ -51,6 +52,18 @@ class Limiter:
             self._width = min(self._limit, self._width + 1 / int(self._width))
         self._adjust()
 
+    def ration(self, most: int) -> None:
+        """Admits no more than `most` from now on, which may be 0. It is how a fleet shares one limit."""
+        with self._lock:
+            self._ration = most
+        self._adjust()
+
+    def demand(self) -> tuple[int, int]:
+        """How many run, and how many would with no ration."""
+        with self._lock:
+            waiting = sum(not turn.cancelled() for turn in self._waiting)
+            return self._running, min(self._running + waiting, int(self._width))
+
     async def _enter(self, *, first: bool) -> None:
         """The caller counts as running afterwards even if it was cancelled, since it is about to leave."""
         turn: Future[None] = Future()
@@ -66,7 +79,7 @@ class Limiter:
     def _adjust(self, running: int = 0) -> None:
         with self._lock:
             self._running += running
-            while self._running < int(self._width) and self._waiting:
+            while self._running < min(int(self._width), self._ration) and self._waiting:
                 turn = self._waiting.popleft()
                 if turn.set_running_or_notify_cancel():
                     self._running += 1

@@ -2,8 +2,13 @@
 
 import argparse
 import os
+from typing import TYPE_CHECKING
 
-from rebut.cli import estimate, flags
+from rebut.cli import estimate, flags, worker
+from rebut.core.errors import GapError, UsageError
+
+if TYPE_CHECKING:
+    from rebut.core.schemas import Report
 
 
 def register(add_command: flags.AddCommand) -> None:
@@ -19,23 +24,42 @@ def register(add_command: flags.AddCommand) -> None:
     estimate.add_flag(parser)
     parser.add_argument("--config", metavar="FILE", help="take the project's settings from FILE")
     parser.add_argument("--comment", action="store_true", help="comment on the GitHub pull request")
+    fleet = worker.add_cluster(parser, "have this cluster's workers run the audit")
+    fleet.add_argument(
+        "--repo",
+        action="append",
+        default=[],
+        metavar="URL[#REF]",
+        help="audit this repository, not the checkout; REF may be A..B; repeatable",
+    )
+    fleet.add_argument(
+        "--repos", metavar="FILE", help="one such repository on each line; put {repo} in each --output"
+    )
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    if arguments.estimate:
-        return estimate.run(arguments, audit=True)
-    from rebut.audit import audit
-    from rebut.cli.output import Output, live_progress, tell, tell_github_actions
-    from rebut.core.errors import GapError
+    for flag in ("namespace", "task_queue", "repo", "repos"):
+        if getattr(arguments, flag) and arguments.temporal is None:
+            raise UsageError(f"--{flag.replace('_', '-')} is for a fleet; add --temporal ADDRESS")
+    if arguments.temporal == "":
+        raise UsageError("--temporal is empty; give the cluster's address, as HOST:PORT")
+    if arguments.repo or arguments.repos is not None:
+        from rebut.cli import batch
 
-    output, options = Output(arguments.format, arguments.output), flags.options_from(arguments)
+        return batch.run(arguments)
+    return estimate.run(arguments, audit=True) if arguments.estimate else _audit_checkout(arguments)
+
+
+def _audit_checkout(arguments: argparse.Namespace) -> int:
+    from rebut.cli.output import Output, tell, tell_github_actions
+
+    output = Output(arguments.format, arguments.output)
     if arguments.comment:
         from rebut.audit.comments import PullRequest, post_comments
 
         pull = PullRequest.from_environment(os.environ)
-    with live_progress() as options["on_event"]:
-        report = audit(".", arguments.paths, config=arguments.config, **options)
+    report = _on_the_fleet(arguments) if arguments.temporal else _here(arguments)
     output.write(report, log=True)
     if os.environ.get("GITHUB_ACTIONS") == "true":
         tell_github_actions(report, output)
@@ -46,3 +70,30 @@ def run(arguments: argparse.Namespace) -> int:
         tell(f"the comments were not posted: {error}")
         return report.exit_status or 3
     return report.exit_status
+
+
+def _here(arguments: argparse.Namespace) -> "Report":
+    from rebut.audit import audit
+    from rebut.cli.output import live_progress
+
+    options = flags.options_from(arguments)
+    with live_progress() as options["on_event"]:
+        return audit(".", arguments.paths, config=arguments.config, **options)
+
+
+def _on_the_fleet(arguments: argparse.Namespace) -> "Report":
+    from rebut.api import remember, run_blocking
+    from rebut.cli.output import live_progress, tell
+    from rebut.fleet.job import checkout_job
+    from rebut.fleet.submit import open_fleet
+
+    job, request = checkout_job(arguments.paths, arguments.config, flags.options_from(arguments))
+
+    async def submit() -> "Report":
+        async with open_fleet(worker.cluster_from(arguments), tell) as fleet:
+            with live_progress() as notify:
+                return await fleet.audit(job, notify)
+
+    report = run_blocking(submit())
+    remember(request, report)
+    return report
