@@ -10,12 +10,11 @@ from rebut.core.errors import UsageError
 from rebut.core.snapshot.changes import under
 from rebut.core.spec import Spec, criteria, outline, parse_spec
 
-BLUEPRINT_FILE = "rebut-blueprint.md"
 MAX_ITEMS = 50
 _SECTIONS = ("requirements", "architecture", "plan")
 _FIELDS = ("criteria", "files", "after", "risk", "new tests", "drops")
 _FIELD = re.compile(
-    r"\s*(?P<bullet>[-*+] )? *(?:\d+[.)] +)?\**(?P<name>[A-Za-z][A-Za-z ]*?)\**:\**(?P<words>.*)"
+    r"\s*+(?P<bullet>[-*+] )? *+(?:\d+[.)] +)?\**(?P<name>[A-Za-z][A-Za-z ]*?)\**:\**(?P<words>.*)"
 )
 _REMARK = re.compile(r"(?<=\S) \([^()]*\)(?= *(,|$))")
 _ITEM = re.compile(r"\W*(I\d+)\b\W*(.*)")
@@ -53,12 +52,20 @@ class Blueprint:
     items: Sequence[Item]
     """Each comes after those that it depends on."""
 
+    def before(self, item: Item) -> list[Item]:
+        """What an item waits for, at any remove: its dependencies, and earlier items with the same files."""
+        waiting = [item]
+        for other in reversed(self.items[: self.items.index(item)]):
+            if any(other.id in later.after or other.overlaps(later) for later in waiting):
+                waiting.insert(0, other)
+        return waiting[:-1]
+
     def spec_of(self, item: Item) -> Spec:
         """What one item is held against."""
         own = [self.criteria[name] for name in item.criteria]
         served = dict.fromkeys(name for text in own for name in _served(text))
         partly = "Of the whole plan; only what bears on this item's criteria counts:\n\n"
-        drops = f"It may delete the tests {', '.join(item.drops)}. " * bool(item.drops)
+        drops = f"It may delete the tests {', '.join(item.drops)}. " if item.drops else ""
         return self.spec | {
             "goal": f"{item.title}. {item.notes}\n\nThis is one item of a plan, whose other items are built apart. "
             f"It does its part of:\n\n{_listed([self.requirements[name] for name in served])}",
@@ -91,6 +98,7 @@ def is_blueprint(text: str) -> bool:
 
 def parse_blueprint(text: str) -> Blueprint:
     """Raises TraceError, with each fault and its cure."""
+    require_bare_log(text)
     faults: list[str] = []
     try:
         spec = parse_spec(text, "the blueprint")
@@ -113,6 +121,15 @@ def parse_blueprint(text: str) -> Blueprint:
     if faults:
         raise TraceError(faults)
     return replace(blueprint, items=sorted(items, key=lambda item: order.index(item.id)))
+
+
+def require_bare_log(text: str) -> None:
+    """A freeze writes the log anew, and would drop anything else that stands under its heading."""
+    below = text.partition("\n# Revisions\n")[2].split("\n")
+    if stray := next((line for line in below if line.strip() and not line.startswith("- Version ")), None):
+        raise TraceError(
+            [f"# Revisions is for rebut's log; move {stray[:60]!r} above it, or rename the heading"]
+        )
 
 
 def sections(text: str, *, deeper: bool = False) -> dict[str, str]:

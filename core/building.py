@@ -19,6 +19,8 @@ class BlueprintRecord(Record):
     items: list[str]
     revisions: list[str]
     rounds: list[Round]
+    unsaved: str = ""
+    """The draft, when it did not go into the file."""
 
 
 class BuildRound(BaseModel):
@@ -65,12 +67,14 @@ class BuildRecord(Record):
 class Link(BaseModel):
     step: str
     status: Literal["passed", "kept", "failed", "not_run"] = "not_run"
-    """`kept` passed in an earlier run, on the same text."""
+    """`kept` passed in an earlier run, on the same text and with the same `judged_by`."""
     summary: str = ""
     document: str = ""
     """What it read."""
     output: str = ""
     """The file that the next step reads, or the branch that was built."""
+    judged_by: dict[str, object] | None = None
+    """The models and settings that its verdict rests on. None where they were not recorded."""
     record: dict[str, object] = {}
 
 

@@ -1,5 +1,6 @@
 """The record of a delivery, and the one verdict that follows from it."""
 
+from collections.abc import Iterator
 from typing import Literal
 
 from pydantic import BaseModel, ConfigDict, Field, computed_field
@@ -23,6 +24,10 @@ _MEANINGS: dict[Verdict, tuple[str, int]] = {
 }
 
 
+def was_read(review: Report) -> bool:
+    return any(file.status == "read" and file.lenses for file in review.files)
+
+
 class Tests(BaseModel):
     """The suite, as the report itself ran it."""
 
@@ -34,6 +39,12 @@ class Tests(BaseModel):
     failing: list[str] = []
     changed_lines_covered: float | None = None
     """In percent of the added statements. None where a language cannot be traced."""
+
+    @property
+    def tally(self) -> str:
+        counts = f"{self.passed} passed, {self.failed} failed, {self.skipped} skipped"
+        covered = self.changed_lines_covered
+        return counts if covered is None else f"{counts}; {covered:g}% of the changed lines ran"
 
 
 class Proof(BaseModel):
@@ -51,6 +62,7 @@ class Criterion(Proof):
 class Check(Proof):
     dimension: str
     criteria: list[Criterion] = []
+    """Empty when the checker did not tell them apart."""
 
 
 class Step(BaseModel):
@@ -131,16 +143,16 @@ class Delivery(Trail):
     @property
     def gaps(self) -> list[str]:
         """Each condition of a proof that is neither met nor shown to fail."""
-        if self.spec is None or not self.edits:
-            return (
-                []
-                if self.spec
-                else ["there is no spec; name one with --spec FILE, or record it with rebut spec"]
-            )
-        gaps = [f"the suite did not run: {self.tests.reason}"] * (self.tests.outcome == "not_run")
+        if self.spec is None:
+            return ["there is no spec; name one with --spec FILE, or record it with rebut spec"]
+        if not self.edits:
+            return []
+        gaps = [f"the suite did not run: {self.tests.reason}"] if self.tests.outcome == "not_run" else []
         if self.review is None or self.review.head != self.tree:
             return [*gaps, "this tree has not been reviewed"]
-        gaps += self.review.gaps or ["no model lens read the change"] * (not self.was_reviewed)
+        gaps += self.review.gaps
+        if not (self.review.gaps or self.was_reviewed):
+            gaps.append("no model lens read the change")
         lesser = [
             f
             for f in self.review.findings
@@ -157,14 +169,15 @@ class Delivery(Trail):
         ]
         if self.min_coverage and self.tests.changed_lines_covered is None:
             gaps.append("min_coverage is set, and rebut can measure coverage only for Python")
+        return gaps if self.verify == "none" else [*gaps, *self._unchecked()]
+
+    def _unchecked(self) -> Iterator[str]:
         checks = {check.dimension: check for check in self.checks}
-        for name in DIMENSIONS if self.verify != "none" else ():
+        for name in DIMENSIONS:
             check = checks.get(name) or Proof(verdict="unverified", reason="No checker ran.")
-            if check.verdict == "unverified" or (
-                check.verdict == "pass" and not (check.citations or check.tests)
-            ):
-                gaps.append(f"{heading(name)} has no verdict: {check.reason}")
-        return gaps
+            is_bare = check.verdict == "pass" and not (check.citations or check.tests)
+            if check.verdict == "unverified" or is_bare:
+                yield f"{heading(name)} has no verdict: {check.reason}"
 
     @computed_field  # type: ignore[prop-decorator]
     @property

@@ -1,7 +1,11 @@
 """The freeze of a blueprint: a first line that holds the hash of all the rest. Light, since the hooks use it."""
 
+from rebut.core.errors import UsageError
+
+BLUEPRINT_FILE = "rebut-blueprint.md"
+_FORMAT = 1
 _OPENING = "<!-- frozen by rebut blueprint, sha256 "
-_CLOSING = "; change it only with: rebut blueprint revise -->"
+_CLOSING = f"; format {_FORMAT}; change it only with: rebut blueprint revise -->"
 
 
 def sealed(body: str) -> str:
@@ -24,9 +28,21 @@ def is_intact(text: str) -> bool:
     return seal_of(text) == seal_of(sealed(body_of(text)))
 
 
+def require_known_format(text: str, name: str) -> None:
+    """A seal that names no format has the first."""
+    seal = text.partition("\n")[0] if text.startswith("<!-- frozen by rebut") else ""
+    number = seal.partition("; format ")[2].partition(";")[0][:9]
+    if number.isdecimal() and int(number) > _FORMAT:
+        raise UsageError(f"{name} was frozen by a newer rebut, in format {number}; upgrade rebut")
+
+
+def is_frozen(data: bytes) -> bool:
+    return bool(seal_of(data[:128].decode("utf-8-sig", "replace")))
+
+
 def is_frozen_file(path: str) -> bool:
     try:
         with open(path, "rb") as file:  # noqa: PTH123
-            return bool(seal_of(file.read(128).decode("utf-8-sig", "replace")))
+            return is_frozen(file.read(128))
     except OSError:
         return False

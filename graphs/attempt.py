@@ -50,7 +50,11 @@ class Attempt:
         self._rounds.append(step)
         self._record.rounds.append(step)
         self._tell("started")
-        told = [f"### {failure}\n{failure.detail}" for failure in self.failures[:_MOST_TOLD]]
+        failures = self.failures[:_MOST_TOLD]
+        told = await worktree.as_first_told(
+            [number, *(failure.gist for failure in failures)],
+            [f"### {failure}\n{failure.detail}" for failure in failures],
+        )
         work = await ask_coder(self._site.coders, worktree, item, write_spec(self._spec), told, number)
         self.summary = work.summary
         await self._dispose(work)
@@ -132,7 +136,8 @@ class Attempt:
             elif entry.answer == "reject":
                 rings = next((r for r in self._rings.values() if finding in r.findings), None)
                 entry.accepted = bool(rings and await rings.refutes(finding, entry.reason))
-                self._rejected += [finding] * entry.accepted
+                if entry.accepted:
+                    self._rejected.append(finding)
 
     def _was_rejected(self, finding: Finding) -> bool:
         """An id stands for the lines alone, and another defect may be found on them."""

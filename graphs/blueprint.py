@@ -4,7 +4,7 @@ import asyncio
 from functools import cache
 from typing import Any, TypedDict
 
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 
@@ -34,26 +34,33 @@ class State(TypedDict, total=False):
 
 
 async def _draft(state: State, runtime: Runtime[Desk]) -> State:
-    if not state["wants_draft"]:
-        return {}
     agents = runtime.context.agents("coder")
     snapshot = await asyncio.to_thread(state["drafts"].snapshot, state["text"], "")
     return {"text": await draft_blueprint(agents, snapshot, state["request"], state["text"])}
 
 
 async def _review(state: State, runtime: Runtime[Desk]) -> State:
-    if not state["wants_review"]:
-        return {}
-    brief = _BRIEF + (state["request"] and f"\n\nIt must deliver this request:\n\n{state['request']}")
-    start: dict[str, Any] = {"text": state["text"], "drafts": []}
-    start["rounds"] = Rounds(runtime.context, state["drafts"], brief, faults_of)
+    brief = _BRIEF
+    if state["request"]:
+        brief += f"\n\nIt must deliver this request:\n\n{state['request']}"
+    rounds = Rounds(runtime.context, state["drafts"], brief, faults_of)
+    start = {"rounds": rounds, "text": state["text"], "drafts": []}
     record = (await converge_graph().ainvoke(start, context=runtime.context))["record"]
     return {"record": record, "text": record.revision}
+
+
+def _to_first(state: State) -> str:
+    return "draft" if state["wants_draft"] else "review"
+
+
+def _after_draft(state: State) -> str:
+    return "review" if state["wants_review"] else END
 
 
 @cache
 def blueprint_graph() -> CompiledStateGraph[Any, Desk, Any, Any]:
     graph = StateGraph(State, Desk)
     graph.add_node("draft", _draft).add_node("review", _review)
-    graph.add_edge(START, "draft").add_edge("draft", "review")
+    graph.add_conditional_edges(START, _to_first, ["draft", "review"])
+    graph.add_conditional_edges("draft", _after_draft, ["review", END])
     return graph.compile(checkpointer=False, name="blueprint")

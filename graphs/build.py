@@ -6,6 +6,7 @@
 All items start in one step and each waits for its own dependencies, so none waits for an unrelated one.
 """
 
+import asyncio
 from collections.abc import Awaitable, Callable
 from functools import cache
 from typing import Any, TypedDict
@@ -44,10 +45,10 @@ async def _prepare(state: State, runtime: Runtime[Site]) -> State:
     return {}
 
 
-def _to_items(state: State, runtime: Runtime[Site]) -> list[Send]:
-    return (
-        [] if state.get("gap") else [Send("item", {"item": item}) for item in runtime.context.blueprint.items]
-    )
+def _to_items(state: State, runtime: Runtime[Site]) -> list[Send] | str:
+    if state.get("gap"):
+        return END
+    return [Send("item", {"item": item}) for item in runtime.context.blueprint.items]
 
 
 async def _item(state: State, runtime: Runtime[Site]) -> State:
@@ -55,7 +56,7 @@ async def _item(state: State, runtime: Runtime[Site]) -> State:
     record = site.items[item.id]
     record.reason = await site.turn_of(item) or site.review.budget.spent
     if not record.reason:
-        base = site.history.tree
+        base = await asyncio.to_thread(site.base_of, item)
         attempts = [await _attempt(site, item, item, base)]
         if attempts[0].status == "given_up" and len(item.criteria) > 1:
             site.breakers.append(f"{item.id} was split in two by its criteria")
@@ -72,7 +73,7 @@ async def _item(state: State, runtime: Runtime[Site]) -> State:
 
 async def _attempt(site: Site, item: Item, whole: Item, base: Tree) -> Attempt:
     attempt = Attempt(site, item, whole, base)
-    await _item_graph().ainvoke({"attempt": attempt}, context=site)
+    await item_graph().ainvoke({"attempt": attempt}, context=site)
     return attempt
 
 
@@ -112,26 +113,34 @@ async def _count(state: State) -> State:
     return {}
 
 
+def _after_code(state: State) -> str:
+    return "count" if state["attempt"].status else "inner"
+
+
+def _after_inner(state: State) -> str:
+    return "outer" if state["attempt"].is_reviewable else "count"
+
+
+def _after_count(state: State) -> str:
+    return END if state["attempt"].status else "code"
+
+
 @cache
-def _item_graph() -> CompiledStateGraph[Any, Site, Any, Any]:
+def item_graph() -> CompiledStateGraph[Any, Site, Any, Any]:
     graph = StateGraph(State, Site)
     for name, work in {"code": Attempt.code, "inner": Attempt.inner, "outer": Attempt.outer}.items():
         graph.add_node(name, _step(work))
     graph.add_node("count", _count).add_edge(START, "code").add_edge("outer", "count")
-    graph.add_conditional_edges(
-        "code", lambda s: "count" if s["attempt"].status else "inner", ["count", "inner"]
-    )
-    graph.add_conditional_edges(
-        "inner", lambda s: "outer" if s["attempt"].is_reviewable else "count", ["outer", "count"]
-    )
-    graph.add_conditional_edges("count", lambda s: END if s["attempt"].status else "code", [END, "code"])
-    return graph.compile(checkpointer=False)
+    graph.add_conditional_edges("code", _after_code, ["count", "inner"])
+    graph.add_conditional_edges("inner", _after_inner, ["outer", "count"])
+    graph.add_conditional_edges("count", _after_count, [END, "code"])
+    return graph.compile(checkpointer=False, name="item")
 
 
 @cache
 def build_graph() -> CompiledStateGraph[Any, Site, Any, Any]:
     graph = StateGraph(State, Site)
     graph.add_node("prepare", _prepare).add_node("item", _item).add_node("together", _together)
-    graph.add_edge(START, "prepare").add_conditional_edges("prepare", _to_items, ["item"])
+    graph.add_edge(START, "prepare").add_conditional_edges("prepare", _to_items, ["item", END])
     graph.add_edge("item", "together")
     return graph.compile(checkpointer=False, name="build")

@@ -6,25 +6,20 @@ from dataclasses import dataclass
 from functools import cache
 from typing import Annotated, Any, TypedDict
 
-from langgraph.graph import START, StateGraph
+from langgraph.graph import END, START, StateGraph
 from langgraph.graph.state import CompiledStateGraph
 from langgraph.runtime import Runtime
 from langgraph.types import Send
 
 from rebut.core.building import Link
+from rebut.graphs.running import Steps
 
 
 @dataclass(frozen=True)
-class Chain:
+class Chain(Steps):
     stages: list[list[str]]
     run: Callable[[int, str, str], Awaitable[Link]]
     """Takes the stage's number, the step and the document."""
-
-    async def start_ahead(self) -> None:
-        """Nothing starts ahead of the graph."""
-
-    async def stop(self) -> None:
-        """Each step stops its own work."""
 
 
 class State(TypedDict, total=False):
@@ -34,11 +29,11 @@ class State(TypedDict, total=False):
     links: Annotated[list[Link], operator.add]
 
 
-def _to_steps(state: State, runtime: Runtime[Chain]) -> list[Send]:
-    if any(link.status == "failed" for link in state["links"]):
-        return []
-    steps = [step for stage in runtime.context.stages[state["stage"] :][:1] for step in stage]
-    return [Send("step", state | {"step": step}) for step in steps]
+def _to_steps(state: State, runtime: Runtime[Chain]) -> list[Send] | str:
+    stages = runtime.context.stages
+    if state["stage"] == len(stages) or any(link.status == "failed" for link in state["links"]):
+        return END
+    return [Send("step", state | {"step": step}) for step in stages[state["stage"]]]
 
 
 async def _step(state: State, runtime: Runtime[Chain]) -> State:
@@ -53,7 +48,6 @@ async def _advance(state: State) -> State:
 def chain_graph() -> CompiledStateGraph[Any, Chain, Any, Any]:
     graph = StateGraph(State, Chain)
     graph.add_node("step", _step).add_node("advance", _advance).add_edge("step", "advance")
-    graph.add_conditional_edges(START, _to_steps, ["step"]).add_conditional_edges(
-        "advance", _to_steps, ["step"]
-    )
+    graph.add_conditional_edges(START, _to_steps, ["step"])
+    graph.add_conditional_edges("advance", _to_steps, ["step", END])
     return graph.compile(checkpointer=False, name="chain")

@@ -11,6 +11,7 @@ from rebut.core.errors import GapError
 from rebut.core.events import Event
 from rebut.core.spec import DIMENSIONS, Spec, heading
 from rebut.graphs.context import Context
+from rebut.graphs.running import Steps
 from rebut.verifiers.checker import CheckAnswer, ask_checker
 from rebut.verifiers.evidence import Facts
 from rebut.verifiers.suite import SuiteRun, run_suite
@@ -20,7 +21,7 @@ _SHARDS_A_CHECKER = 4  # a verdict on the whole needs more in view than a lens d
 
 
 @dataclass(frozen=True)
-class Checking:
+class Checking(Steps):
     review: Context
     spec: Spec
     checkers: Agents | None
@@ -30,11 +31,9 @@ class Checking:
         """The dimensions of each checker."""
         if self.checkers is None:
             return []
-        return (
-            [DIMENSIONS]
-            if self.review.bench.settings.verify == "single"
-            else [(name,) for name in DIMENSIONS]
-        )
+        if self.review.bench.settings.verify == "single":
+            return [DIMENSIONS]
+        return [(name,) for name in DIMENSIONS]
 
     def suite(self) -> asyncio.Task[SuiteRun]:
         return self.review.once(self._suite)

@@ -38,10 +38,12 @@ async def _review(state: State, runtime: Runtime[Desk]) -> State:
         draft = await state["rounds"].review(state["text"], len(drafts) + 1, drafts[-1] if drafts else None)
     except GapError as error:
         return {"gap": str(error)}
-    drafts, states = [*drafts, draft], {blocker.state for blocker in draft.blockers}
-    if states == {"escalated"}:
+    drafts = [*drafts, draft]
+    if _failed(draft) or _converged(drafts):
+        return {"drafts": drafts}
+    if {blocker.state for blocker in draft.blockers} == {"escalated"}:
         return {"drafts": drafts, "stalemate": "the critic and the refuter disagree"}
-    if len(drafts) == cap and not _converged(drafts) and not _failed(draft):
+    if len(drafts) == cap:
         return {"drafts": drafts, "stalemate": f"the cap was reached (max_rounds = {cap})"}
     return {"drafts": drafts}
 
@@ -60,7 +62,13 @@ async def _revise(state: State, runtime: Runtime[Desk]) -> State:
     except GapError as error:
         return {"gap": f"the reviser failed: {error}"}
     draft.round.edits, draft.round.declined = revised.edits, revised.declined
-    return {"text": revised.text, "stalemate": "the reviser changed nothing" * (revised.text == draft.text)}
+    return (
+        {"stalemate": "the reviser changed nothing"} if revised.text == draft.text else {"text": revised.text}
+    )
+
+
+def _after_revise(state: State) -> str:
+    return "report" if _stopped(state) else "review"
 
 
 def _stopped(state: State) -> bool:
@@ -91,13 +99,14 @@ async def _report(state: State, runtime: Runtime[Desk]) -> State:
         gaps += [f"a blocker is {b.state}: {b.title} ({b.reason})" for b in blockers if b not in confirmed]
     gaps += [f"stalemate: {stalemate}, so a person must decide"] if stalemate else []
     converged, patch = _converged(drafts), diff(desk.document, state["text"])
-    ending = "Converged" if converged else "Stalemate" if stalemate else "Stopped"
-    subject = "its revision" if patch else "the document"
+    summary = "The document was not reviewed."
+    if drafts:
+        ending = "Converged" if converged else "Stalemate" if stalemate else "Stopped"
+        subject = "its revision" if patch else "the document"
+        summary = f"{ending} in round {len(drafts)}. Blockers open in {subject}: {len(blockers)}."
     record = ConvergeRecord(
         outcome=outcome_of(defects=confirmed, gaps=gaps, warnings=findings),
-        summary=f"{ending} in round {len(drafts)}. Blockers open in {subject}: {len(blockers)}."
-        if drafts
-        else "The document was not reviewed.",
+        summary=summary,
         document=desk.document.name,
         findings=findings,
         gaps=gaps,
@@ -117,7 +126,5 @@ def converge_graph() -> CompiledStateGraph[Any, Desk, Any, Any]:
     graph.add_node("review", _review).add_node("revise", _revise).add_node("report", _report)
     graph.add_edge(START, "review")
     graph.add_conditional_edges("review", _after_review, ["review", "revise", "report"])
-    graph.add_conditional_edges(
-        "revise", lambda s: "report" if _stopped(s) else "review", ["review", "report"]
-    )
+    graph.add_conditional_edges("revise", _after_revise, ["review", "report"])
     return graph.compile(checkpointer=False, name="converge")

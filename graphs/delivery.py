@@ -54,9 +54,8 @@ async def _weigh(state: DeliveryState, runtime: Runtime[Checking]) -> DeliverySt
 @cache
 def delivery_graph() -> CompiledStateGraph[Any, Checking, Any, Any]:
     graph = StateGraph(DeliveryState, Checking)
-    graph.add_node("suite", _suite).add_node("review", _review).add_node("check", _check).add_node(
-        "weigh", _weigh
-    )
+    graph.add_node("suite", _suite).add_node("review", _review)
+    graph.add_node("check", _check).add_node("weigh", _weigh)
     graph.add_conditional_edges(START, _fan_out, ["suite", "review", "check"])
     graph.add_edge("suite", "weigh").add_edge("review", "weigh").add_edge("check", "weigh")
     return graph.compile(checkpointer=False, name="delivery")

@@ -14,11 +14,12 @@ from rebut.core.events import Notify
 from rebut.core.schemas import Citation, Finding, Severity
 from rebut.core.settings import Role, Settings
 from rebut.core.store import digest
+from rebut.graphs.running import Steps
 from rebut.lenses.critic import Critic
 
 
 @dataclass(frozen=True)
-class Desk:
+class Desk(Steps):
     document: Document
     settings: Settings
     budget: Budget

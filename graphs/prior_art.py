@@ -31,6 +31,7 @@ class State(TypedDict, total=False):
     queue: list[Contribution]
     gaps: Annotated[list[str], operator.add]
     claims: Annotated[list[SearchedClaim], operator.add]
+    a_checker_failed: Annotated[bool, operator.or_]
     record: PriorArtRecord
 
 
@@ -60,11 +61,15 @@ async def _search(state: State, runtime: Runtime[Desk]) -> State:
     )
     undone = list(dict.fromkeys(f"{s.index} was not searched: {s.error}" for s in claim.searches if s.error))
     works = list(dict.fromkeys(work for _, found in asked for work in found))
-    undone += await _compare(desk, claim, works) if works else ["no work was found to compare it with"]
+    failed = False
+    try:
+        undone += await _compare(desk, claim, works)
+    except GapError as error:
+        undone, failed = [*undone, f"its checker failed: {error}"], True
     claim.verdict, claim.reason = _verdict(claim, undone), "; ".join(undone)
     desk.notify(Event("finding", given.text, given.text, claim.verdict))
     gap = f"line {claim.line}, {claim.verdict}: {claim.text} ({claim.reason})"
-    return {"claims": [claim], "gaps": [gap] if undone else []}
+    return {"claims": [claim], "gaps": [gap] if undone else [], "a_checker_failed": failed}
 
 
 async def _ask(desk: Desk, index: Index, query: str) -> tuple[Search, list[Work]]:
@@ -76,12 +81,11 @@ async def _ask(desk: Desk, index: Index, query: str) -> tuple[Search, list[Work]
 
 
 async def _compare(desk: Desk, claim: SearchedClaim, works: list[Work]) -> list[str]:
-    """Fills in the claim's works, and returns what was left undone."""
-    try:
-        cited = [work for work in works if _is_cited(desk, work)]
-        claim.works, unquoted = await compare(desk.agents("checker"), claim.text, works, cited)
-    except GapError as error:
-        return [f"its checker failed: {error}"]
+    """Fills in the claim's works, and returns what was left undone. Raises GapError when the checker fails."""
+    if not works:
+        return ["no work was found to compare it with"]
+    cited = [work for work in works if _is_cited(desk, work)]
+    claim.works, unquoted = await compare(desk.agents("checker"), claim.text, works, cited)
     claim.compared = list(dict.fromkeys(work.address for work in works))
     return ["the checker alleged an overlap, with no quote that is in the work"] if unquoted else []
 
@@ -104,6 +108,8 @@ def _verdict(claim: SearchedClaim, undone: list[str]) -> Overlap:
 
 async def _report(state: State, runtime: Runtime[Desk]) -> State:
     desk, claims = runtime.context, state["claims"]
+    if claims and not state["a_checker_failed"]:
+        desk.shelf.searches.release()
     counts = {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in get_args(Overlap)}
     findings = [finding for claim in claims for finding in _findings(desk, claim)]
     searched = dict.fromkeys(

@@ -9,7 +9,7 @@ from typing import NamedTuple
 from rebut.core.bench import Bench
 from rebut.core.bench.workspace import mask
 from rebut.core.blueprint import Item
-from rebut.core.delivery import Delivery, Tests
+from rebut.core.delivery import Delivery, Tests, was_read
 from rebut.core.dossier import nearest
 from rebut.core.errors import GapError
 from rebut.core.runners import Case, find_suites
@@ -25,7 +25,7 @@ from rebut.graphs.site import Site
 from rebut.lenses.probes.runs import full_runs
 from rebut.verifiers.checks import run_checks
 from rebut.verifiers.refuter import verify
-from rebut.verifiers.reproduction import run_reproduction
+from rebut.verifiers.reproduction import passed, run_reproduction
 
 _UNSTEADY = re.compile(r"(:|line )\d+|0x[0-9a-f]+|[\d.]+ ?m?s\b|(?m:^ *\d+ \|)")
 _OUTPUT_CHARS = 1500
@@ -43,6 +43,13 @@ class Failure(NamedTuple):
         if self.finding:
             return self.finding.id
         return self.rule if self.rule.startswith("drift") else _UNSTEADY.sub("", str(self))
+
+    @property
+    def gist(self) -> str:
+        """What failed, without anything that a run printed."""
+        if self.finding:
+            return f"{self.finding.id} {self.finding.title}"
+        return self.rule if self.rule.startswith(("test", "check")) else str(self)
 
     def __str__(self) -> str:
         return f"{self.rule}: {self.message}"
@@ -108,11 +115,10 @@ class Rings:
             spec=self.spec,
             edits=list(self.bench.snapshot.by_path),
             tree=self.bench.snapshot.head.id,
-            tests=Tests(
-                outcome="passed"
-            ),  # as the inner ring found, which excuses what failed before the item
+            # As the inner ring found, which excuses what failed before the item.
+            tests=Tests(outcome="passed"),
             review=report,
-            was_reviewed=any(file.status == "read" and file.lenses for file in report.files),
+            was_reviewed=was_read(report),
             checks=state["checks"],
         )
         drift = [
@@ -174,9 +180,9 @@ class Rings:
             return []
         if covered is None:
             raise GapError("min_coverage is set, and rebut can measure coverage only for Python")
-        return [Failure("coverage", f"the tests run {covered:g}% of the changed lines, not {floor:g}%")] * (
-            covered < floor
-        )
+        if covered < floor:
+            return [Failure("coverage", f"the tests run {covered:g}% of the changed lines, not {floor:g}%")]
+        return []
 
     def _failed(self, case: Case) -> Failure:
         output, settings = case.failures[0].output if case.failures else "", self.bench.settings
@@ -190,7 +196,7 @@ class Rings:
             _told(finding)
             for finding in reproduced
             if finding.reproduction
-            and (await run_reproduction(self.bench, head, finding.reproduction)).status
+            and not passed(await run_reproduction(self.bench, head, finding.reproduction))
         ]
 
     async def _probes(self) -> list[Failure]:

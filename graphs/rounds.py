@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 from rebut.core.agents.protocol import prompt
 from rebut.core.bench import Bench
@@ -58,8 +58,7 @@ class Rounds:
         [shard] = await asyncio.to_thread(make_shards, snapshot, 4 * MAX_DOCUMENT_BYTES)
         critic = self.desk.critic(self.desk.agents("finder"))
         searches = await self._find(snapshot, shard, number, critic)
-        carried = [_carried(b, earlier.text, text, snapshot) for b in earlier.blockers] if earlier else []
-        carried = [blocker for blocker in carried if blocker.lens != _CHECK]
+        carried = _carried(earlier, text, snapshot) if earlier else []
         disputed = [blocker for blocker in carried if blocker.state == "escalated"]
         found = [f for one in searches for f in one.findings if all(f.id != d.id for d in disputed)]
         merged = merge([*found, *(blocker for blocker in carried if blocker not in disputed)])
@@ -75,7 +74,8 @@ class Rounds:
         findings = sorted([*judged, *settled, *disputed, *faults], key=Finding.rank)
         blockers = list(filter(self._blocks, findings))
         gaps = [f"{one.lens}: {one.gap}" for one in searches if one.gap]
-        gaps += [f"{CRITIC}: {clash}"] if critic and (clash := critic.standing()[0]) else []
+        if critic and (clash := critic.standing()[0]):
+            gaps.append(f"{CRITIC}: {clash}")
         return Draft(text, snapshot, Round(findings=findings, new=new, open=len(blockers)), blockers, gaps)
 
     async def _find(
@@ -102,34 +102,23 @@ class Rounds:
         return finding.state != "refuted" and at_least(finding.severity, self.desk.settings.fail_on)
 
 
-def _carried(blocker: Finding, old: str, new: str, snapshot: Snapshot) -> Finding:
-    """An open blocker, at its place in the new draft. Only a refuter closes it: not an edit, nor a finder's silence."""
-    lines = range(blocker.line, blocker.end_line + 1)
-    told = blocker.model_dump(
-        include={"lens", "title", "severity", "scenario", "fix", "state", "evidence", "reason"}
-    )
-    if blocker.state != "escalated" and blocker.lens != _CHECK:
-        scenario = blocker.scenario.removesuffix(_STILL) + _STILL
-        told |= {
-            "lens": _EARLIER,
-            "scenario": scenario,
-            "state": "unverified",
-            "evidence": "cited",
-            "reason": "",
-        }
-    place = moved(lines, old, new) if blocker.file == snapshot.label else lines
-    return finding_at(snapshot, blocker.file, place, **told)
+def _carried(earlier: Draft, text: str, snapshot: Snapshot) -> list[Finding]:
+    """The open blockers, at their places in the new draft. Only a refuter closes one: not an edit, nor silence."""
+    carried = []
+    for blocker in (blocker for blocker in earlier.blockers if blocker.lens != _CHECK):
+        told = blocker.model_dump(include={"title", "severity", "fix"})
+        if blocker.state == "escalated":
+            told |= blocker.model_dump(include={"lens", "scenario", "state", "evidence", "reason"})
+        else:
+            scenario = blocker.scenario.removesuffix(_STILL) + _STILL
+            told |= {"lens": _EARLIER, "scenario": scenario, "evidence": "cited"}
+        lines = range(blocker.line, blocker.end_line + 1)
+        place = moved(lines, earlier.text, text) if blocker.file == snapshot.label else lines
+        carried.append(finding_at(snapshot, blocker.file, place, **told))
+    return carried
 
 
 def _fault(snapshot: Snapshot, message: str) -> Finding:
-    told: dict[str, Any] = {
-        "lens": _CHECK,
-        "title": message,
-        "severity": "critical",
-        "scenario": "",
-        "state": "confirmed",
-    }
-    reason = "A check by code fails."
-    return finding_at(
-        snapshot, snapshot.label, range(1, 2), subject=message, evidence="cited", reason=reason, **told
-    )
+    told = {"lens": _CHECK, "title": message, "severity": "critical", "scenario": ""}
+    told |= {"state": "confirmed", "evidence": "cited", "reason": "A check by code fails."}
+    return finding_at(snapshot, snapshot.label, range(1, 2), subject=message, **told)

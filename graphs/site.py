@@ -14,10 +14,11 @@ from rebut.core.snapshot import Tree
 from rebut.core.snapshot.changes import examine, list_changes
 from rebut.core.snapshot.history import History
 from rebut.graphs.context import Context
+from rebut.graphs.running import Steps
 
 
 @dataclass
-class Site:
+class Site(Steps):
     blueprint: Blueprint
     history: History
     review: Context
@@ -29,13 +30,11 @@ class Site:
     tested: dict[str, Tests] = field(default_factory=dict)
     """The suite on each tree that passed the checks, by its id."""
     ended: dict[str, asyncio.Event] = field(default_factory=lambda: defaultdict(asyncio.Event))
+    _landed: dict[str, tuple[Tree, Tree]] = field(default_factory=dict)
     _merging: asyncio.Lock = field(default_factory=asyncio.Lock)
 
-    async def start_ahead(self) -> None:
-        """Nothing starts ahead of the graph."""
-
-    async def stop(self) -> None:
-        """Each ring stops its own work."""
+    def __post_init__(self) -> None:
+        self._outset = self.history.tip
 
     async def bench(self, label: str, base: Tree, head: Tree, brief: str = "") -> Bench:
         settings = self.review.bench.settings
@@ -46,13 +45,22 @@ class Site:
         return Bench(replace(sides, changes=changes, brief=brief), settings)
 
     async def turn_of(self, item: Item) -> str:
-        """Waits for its dependencies, and for earlier items with the same files. Returns why it cannot start."""
-        earlier = self.blueprint.items[: self.blueprint.items.index(item)]
-        for other in earlier:
-            if other.id in item.after or other.overlaps(item):
-                await self.ended[other.id].wait()
+        """Waits for the items before it. Returns why it cannot start."""
+        for other in self.blueprint.before(item):
+            await self.ended[other.id].wait()
         failed = [name for name in item.after if self.items[name].status != "converged"]
         return f"it depends on {', '.join(failed)}, which did not converge" if failed else ""
+
+    def base_of(self, item: Item) -> Tree:
+        """Without what other items happen to have landed, so that a resumed build asks the same questions."""
+        history = History(self.history.tree.objects, self._outset)
+        try:
+            for other in self.blueprint.before(item):
+                if other.id in self._landed:
+                    history.add(*self._landed[other.id], other.title)
+        except GitError:  # they merged only in the order in which they landed
+            return self.history.tree
+        return history.tree
 
     async def land(self, item: Item, base: Tree, head: Tree, summary: str) -> None:
         """Commits a converged item, or names what it conflicts with."""
@@ -65,6 +73,7 @@ class Site:
         async with self._merging:
             try:
                 record.commit = await asyncio.to_thread(self.history.add, base, head, message)
+                self._landed[item.id] = base, head
             except GitError as error:
                 meanwhile = {change.path for change in list_changes(base, self.history.tree)}
                 shared = meanwhile.intersection(record.files)

@@ -31,6 +31,7 @@ class State(TypedDict, total=False):
     unused: list[UnusedSource]
     gap: str
     claims: Annotated[list[SourcedClaim], operator.add]
+    a_checker_failed: Annotated[bool, operator.or_]
     record: SourcesRecord
 
 
@@ -40,12 +41,15 @@ async def _list(state: State, runtime: Runtime[Desk]) -> State:
         claims, unused = await list_claims(desk.agents("finder"), desk.document, desk.cited)
     except GapError as error:
         return {"gap": f"the claims were not listed: {error}"}
-    queue = [one for one in claims if one[0].load_bearing or not gate]
+    if not claims:
+        return {"unused": [] if gate else unused, "gap": "no claim was found, so nothing was checked"}
+    if not gate:
+        return {"queue": claims, "unused": unused}
+    queue = [(claim, mention) for claim, mention in claims if claim.load_bearing]
     return {
         "queue": queue,
-        "not_checked": [claim.text for claim, _ in claims if gate and not claim.load_bearing],
-        "unused": [] if gate else unused,
-        "gap": "" if queue else f"no {'load-bearing ' * bool(claims)}claim was found, so nothing was checked",
+        "not_checked": [claim.text for claim, _ in claims if not claim.load_bearing],
+        "gap": "" if queue else "no load-bearing claim was found, so nothing was checked",
     }
 
 
@@ -57,30 +61,36 @@ async def _check(state: State, runtime: Runtime[Desk]) -> State:
     desk, [(claim, mention)] = runtime.context, state["queue"]
     key = f"{claim.source} {claim.text}"
     desk.notify(Event("finding", claim.text, key, "started"))
-    claim = await _checked(desk, claim, mention)
+    try:
+        claim, failed = await _checked(desk, claim, mention), False
+    except GapError as error:
+        claim, failed = claim.model_copy(update={"reason": f"Its checker failed: {error}"}), True
     desk.notify(Event("finding", claim.text, key, claim.verdict))
-    return {"claims": [claim]}
+    return {"claims": [claim], "a_checker_failed": failed}
 
 
 async def _checked(desk: Desk, claim: SourcedClaim, mention: Mention | None) -> SourcedClaim:
+    """Raises GapError when the checker fails."""
+    if not claim.source:
+        return claim.model_copy(update={"reason": "Its source is not given."})
     if not mention:
-        lacks = (
-            "is not a file, URL, DOI or arXiv id that the document cites" if claim.source else "is not given"
-        )
-        return claim.model_copy(update={"reason": f"Its source {lacks}."})
+        reason = "Its source is not a file, URL, DOI or arXiv id that the document cites."
+        return claim.model_copy(update={"reason": reason})
     try:
         source, missing = await desk.shelf.text(mention.source)
-        agents = desk.agents("checker")
     except GapError as error:
         return claim.model_copy(update={"reason": f"Its source was not read: {error}."})
     claim = claim.model_copy(update={"missing": missing})
-    return await check_support(agents, claim, source, desk.settings.shard_tokens * _CHARS_A_TOKEN)
+    part_chars = desk.settings.shard_tokens * _CHARS_A_TOKEN
+    return await check_support(desk.agents("checker"), claim, source, part_chars)
 
 
 async def _report(state: State, runtime: Runtime[Desk]) -> State:
     desk, claims, unused = runtime.context, state["claims"], state.get("unused", [])
+    if claims and not state["a_checker_failed"]:
+        desk.shelf.texts.release()
     counts = {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in get_args(Support)}
-    gaps = [state["gap"]] if state["gap"] else []
+    gaps = [state["gap"]] if state.get("gap") else []
     gaps += [
         f"line {claim.line}, unverifiable: {claim.text} ({claim.source or 'no source'}) {claim.reason}"
         for claim in claims

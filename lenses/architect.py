@@ -26,7 +26,7 @@ async def draft_blueprint(agents: Agents, snapshot: Snapshot, request: str, earl
         faults = "; ".join(faults_of(answer.markdown))
         return faults and f"It does not check: {faults}. Call report_blueprint again, with all of it."
 
-    asked = [f"## The blueprint to revise, changing no more than is asked\n\n{earlier}"] * bool(earlier)
+    asked = [f"## The blueprint to revise, changing no more than is asked\n\n{earlier}"] if earlier else []
     asked.append(f"## The request\n\n{request}")
     system, tools = prompt(__package__, "architect.md"), reading_tools(snapshot)
     task = Task(

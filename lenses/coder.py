@@ -57,7 +57,8 @@ async def ask_coder(
     """Raises GapError when there is no valid answer."""
     step = "red" if worktree.tests_only else "green"
     request = [f"## Round {number} of {item.id}\n\n{_STEPS[step]}"]
-    request += ["## What failed in the last round", *failures] * bool(failures)
+    if failures:
+        request += ["## What failed in the last round", *failures]
     label, system = f"coder/{item.id}/{step}/{number}", prompt(__package__, "coder.md")
     dossier = "\n\n".join(["<dossier>", brief, *_files(worktree, item), "</dossier>"])
     return await agents.run(
@@ -68,7 +69,7 @@ async def ask_coder(
 def listing(tree: Tree) -> str:
     """The files nearest the root."""
     paths = sorted((path for path in tree.entries if not is_secret(path)), key=lambda path: path.count("/"))
-    more = [f"[{len(paths) - _MOST_LISTED} more]"] * (len(paths) > _MOST_LISTED)
+    more = [f"[{len(paths) - _MOST_LISTED} more]"] if len(paths) > _MOST_LISTED else []
     return "\n".join(["## The repository's files", *sorted(paths[:_MOST_LISTED]), *more])
 
 

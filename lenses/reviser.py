@@ -44,20 +44,20 @@ async def revise(agents: Agents, snapshot: Snapshot, text: str, blockers: Sequen
             return f"No edit was made: {error}. Call report_revision again, with your whole answer."
         return ""
 
-    told = (
-        "\n".join(
-            filter(
-                None, [f"### Line {b.line}: {b.title}", b.scenario, b.reason, b.fix and f"Suggested: {b.fix}"]
-            )
-        )
-        for b in blockers
-    )
     dossier = f"<brief>\n{snapshot.brief}\n</brief>\n\n{snapshot.label}:\n<document>\n{text}\n</document>"
-    request, system = "\n\n".join(["## The blockers", *told]), prompt(__package__, "reviser.md")
+    request, system = (
+        "\n\n".join(["## The blockers", *map(_told, blockers)]),
+        prompt(__package__, "reviser.md"),
+    )
     answer = await agents.run(
         Task("reviser/document", system, dossier, request, Revision, reading_tools(snapshot), check)
     )
     return Revised(_edited(text, answer.edits), len(answer.edits), answer.declined)
+
+
+def _told(blocker: Finding) -> str:
+    parts = [f"### Line {blocker.line}: {blocker.title}", blocker.scenario, blocker.reason]
+    return "\n".join(filter(None, [*parts, blocker.fix and f"Suggested: {blocker.fix}"]))
 
 
 def _edited(text: str, edits: Sequence[Edit]) -> str:

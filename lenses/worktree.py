@@ -1,7 +1,6 @@
 """An item's worktree, which is a git tree in the private store, and the tools with which a coder changes it."""
 
 import asyncio
-import codecs
 import posixpath
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
@@ -14,8 +13,9 @@ from rebut.core.agents.protocol import Tool
 from rebut.core.agents.tools import reading_tools
 from rebut.core.bench import Bench
 from rebut.core.blueprint import Item
+from rebut.core.documents import saved_like
 from rebut.core.filekinds import is_secret, is_test, supports_tests
-from rebut.core.freeze import seal_of
+from rebut.core.freeze import is_frozen
 from rebut.core.settings_files import project_table
 from rebut.core.snapshot import Snapshot, Tree
 from rebut.core.snapshot.changes import list_changes, under
@@ -23,10 +23,10 @@ from rebut.core.snapshot.history import with_file
 from rebut.core.snapshot.objects import MAX_TEXT_BYTES
 from rebut.core.store import Store, digest
 from rebut.verifiers.checks import run_checks
+from rebut.verifiers.reproduction import Script, transcribe
 
 _LONGEST_PATH = 255
 _RUN_SECONDS = 300
-_SHOWN_CHARS = 6000
 
 
 class Write(Arguments):
@@ -61,9 +61,8 @@ class Run(Arguments):
     command: str = Field(min_length=1, pattern=r"^[^\x00]*$")
 
 
-class _Ran(BaseModel):
-    text: str
-    files: dict[str, str]
+class _Told(BaseModel):
+    texts: list[str]
 
 
 class Worktree:
@@ -109,13 +108,24 @@ class Worktree:
         self.tree = with_file(self.tree, path, data)
         return path
 
+    async def as_first_told(self, subject: object, texts: list[str]) -> list[str]:
+        """Output holds times and addresses. A resumed build repeats it, and so finds the answers in the cache."""
+        if not texts:
+            return []
+        bench = self._bench
+        kept = Store(bench.snapshot.root, "told", enabled=not bench.settings.no_cache)
+        key = digest(await bench.fingerprint(), bench.settings.checks, self.tree.id, subject)
+        if not (told := kept.get(key, _Told)):
+            kept.put(key, told := _Told(texts=texts))
+        return told.texts
+
     def _refusal(self, path: str, old: bytes | None) -> str:
         tests = is_test(path) or supports_tests(path)
         if path.startswith("/") or ".." in path.split("/"):
             return "it is outside the repository"
         if len(path.encode()) > _LONGEST_PATH or not path.isprintable():
             return f"a path has at most {_LONGEST_PATH} bytes, and no control character"
-        if seal_of((old or b"")[:128].decode("utf-8-sig", "replace")):
+        if is_frozen(old or b""):
             return "the blueprint is frozen; if it is wrong, say so in blueprint_defect"
         if is_secret(path) or under(path, ["rebut.toml", ".rebut"]):
             return "environment files and rebut's settings are not yours to change"
@@ -130,37 +140,24 @@ class Worktree:
     async def _change(self, change: Write | Edit | Delete) -> str:
         path = await asyncio.to_thread(self.apply, change)
         failed = await run_checks(self._bench, self.tree, [path], whole=False)
-        return "\n".join(["Done.", *(f"The check {name} fails:\n{text}" for name, text in failed.items())])
+        told = [f"The check {name} fails:\n{text}" for name, text in failed.items()]
+        return "\n".join(["Done.", *await self.as_first_told([path, *failed], told)])
 
     async def _run(self, given: Run) -> str:
-        # Output holds times and addresses. Keeping it lets a resumed build find its later turns in the cache.
-        kept = Store(self._bench.snapshot.root, "coder-runs", enabled=not self._bench.settings.no_cache)
-        key = digest(await self._bench.fingerprint(), self.base.id, self.tree.id, given.command)
-        if not (ran := kept.get(key, _Ran)):
-            paths = [change.path for change in await asyncio.to_thread(list_changes, self.base, self.tree)]
-            async with self._bench.workspace(self.tree) as workspace:
-                before = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in paths}
-                run = await workspace.shell(given.command, seconds=_RUN_SECONDS)
-                after = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in paths}
-            files = {p: data.decode("utf-8-sig") for p, data in after.items() if data and data != before[p]}
-            kept.put(key, ran := _Ran(text=f"It {run.ending}.\n{run.output[-_SHOWN_CHARS:]}", files=files))
+        changed = [change.path for change in await asyncio.to_thread(list_changes, self.base, self.tree)]
+        ran = await transcribe(self._bench, self.tree, Script(command=given.command), _RUN_SECONDS, changed)
         for path, content in ran.files.items():
             await asyncio.to_thread(self.apply, Write(path=path, content=content))
         return ran.text
 
 
 def _changed(old: bytes, change: Write | Edit) -> bytes:
-    """Keeps the file's line ends and byte order mark, neither of which the coder is shown."""
-    end = "\r\n" if 2 * old.count(b"\r\n") > old.count(b"\n") else "\n"
-
-    def saved(text: str) -> bytes:
-        return text.replace("\r\n", "\n").replace("\n", end).encode(errors="replace")
-
     if isinstance(change, Write):
-        return codecs.BOM_UTF8 * old.startswith(codecs.BOM_UTF8) + saved(change.content)
-    if (times := old.count(saved(change.old))) != 1:
+        return saved_like(old, change.content)
+    passage = saved_like(old, change.old, whole=False)
+    if (times := old.count(passage)) != 1:
         raise ValueError(f"{change.old[:100]!r} is in {change.path} {times} times, and must be there once")
-    return old.replace(saved(change.old), saved(change.new))
+    return old.replace(passage, saved_like(old, change.new, whole=False))
 
 
 def _own_table(pyproject: bytes | None) -> object:

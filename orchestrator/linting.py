@@ -39,7 +39,7 @@ def _lint(root: str, files: Sequence[str]) -> dict[str, str]:
             "gates.lint is on, and no check has {files} in its command; add one, or run rebut init"
         )
     with scratch_folder() as scratch, closing(Objects(git, scratch)) as objects:
-        tree = working_tree(objects)[0]
+        tree = working_tree(objects, earlier=[objects.tree(git.commit("HEAD"))])[0]
         bench = Bench(Snapshot(git.root, scratch, "the edit", tree, tree, [], [], "", ""), settings)
         try:
             return asyncio.run(asyncio.wait_for(run_checks(bench, tree, files, whole=False), _SECONDS))

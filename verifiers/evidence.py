@@ -42,22 +42,25 @@ class Facts:
             }
         )
         check = Check(dimension=dimension, **dict(self._proof(pooled)))
-        if dimension != CRITERIA:
+        return self._by_criterion(check, answer) if dimension == CRITERIA else check
+
+    def _by_criterion(self, check: Check, answer: CheckAnswer) -> Check:
+        """Evidence counts for a criterion only where it was given for that criterion."""
+        texts = criteria(self.spec)
+        if not answer.criteria and len(texts) > 1:
+            check.reason = f"The {len(texts)} criteria were judged together, not one by one. {check.reason}"
             return check
-        given = {part.number: part for part in answer.criteria}
-        for number, text in enumerate(criteria(self.spec), 1):
-            # An answer that does not tell the criteria apart offers its evidence for each of them.
-            part = given.get(number) if given else answer
-            proof = (
-                self._proof(part) if part else Proof(verdict="unverified", reason="The checker left it out.")
-            )
+        # Of two entries for one criterion, a fail stands.
+        entries = sorted(answer.criteria, key=lambda entry: entry.verdict == "fail")
+        given: dict[int, Judgement] = {entry.number: entry for entry in entries} or {1: answer}
+        left_out = Proof(verdict="unverified", reason="The checker left it out.")
+        for number, text in enumerate(texts, 1):
+            proof = self._proof(given[number]) if number in given else left_out
             check.criteria.append(Criterion(text=text, **dict(proof)))
-        for verdict in ("fail", "unverified"):
-            if check.verdict != "fail" and (
-                worst := next((c for c in check.criteria if c.verdict == verdict), None)
-            ):
-                check.verdict, check.reason = worst.verdict, f'"{worst.text}" {worst.reason}'
-                break
+        unmet = [criterion for criterion in check.criteria if criterion.verdict != "pass"]
+        if unmet and check.verdict != "fail":
+            worst = max(unmet, key=lambda criterion: criterion.verdict == "fail")
+            check.verdict, check.reason = worst.verdict, f'"{worst.text}" {worst.reason}'
         return check
 
     def _proof(self, given: Judgement) -> Proof:

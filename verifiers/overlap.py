@@ -46,18 +46,15 @@ async def compare(
                 unquoted.discard(match.work)
             else:
                 unquoted.add(match.work)
+        if not unquoted:
+            return ""
         wrong = ", ".join(map(str, sorted(unquoted)))
-        return f"The quotes for these works are not in their texts: {wrong}. {RULE} Correct them." * bool(
-            wrong
-        )
+        return f"The quotes for these works are not in their texts: {wrong}. {RULE} Correct them."
 
     listed = "\n\n".join(f"[{n}] ({work.year or 'no date'})\n{work.text}" for n, work in numbered.items())
     system, dossier = prompt(__package__, "overlap.md"), f"<works>\n{listed}\n</works>"
-    await agents.run(
-        Task(
-            f"overlap/{digest(claim)[:10]}", system, dossier, f"## The claim\n\n{claim}", Matches, check=check
-        )
-    )
+    label, request = f"overlap/{digest(claim)[:10]}", f"## The claim\n\n{claim}"
+    await agents.run(Task(label, system, dossier, request, Matches, check=check))
     found = [_prior(numbered[n], match, passage, cited) for n, (match, passage) in quoted.items()]
     return found, len(unquoted)
 

@@ -30,7 +30,7 @@ class Ruling(Arguments):
 
 
 async def check_support(agents: Agents, claim: SourcedClaim, source: str, part_chars: int) -> SourcedClaim:
-    """Every part of a long source is read. Only a refutation stands when some part was not."""
+    """Every part of a long source is read. Raises GapError when one was not, unless another refutes the claim."""
 
     async def read(part: str, size: int) -> list[SourcedClaim | GapError]:
         if len(part) > size + _OVERLAP:
@@ -51,7 +51,7 @@ async def check_support(agents: Agents, claim: SourcedClaim, source: str, part_c
     if "refuted" in judged:
         return judged["refuted"]
     if failure := next((one for one in answers if isinstance(one, GapError)), None):
-        return claim.model_copy(update={"reason": f"Its checker failed: {failure}"})
+        raise failure
     return judged.get("narrowed") or judged.get("verified") or judged["unverifiable"]
 
 
@@ -90,4 +90,6 @@ def _misquotation(claim: str, source: str) -> str:
         return re.sub(r"[^\w\s]|_", " ", re.sub(r"(?<=\d)[.,](?=\d)|\xad", "", text.casefold()))
 
     quoted = (piece.strip() for whole in _QUOTATION.findall(claim) for piece in _OMISSION.split(whole))
-    return next((q for q in quoted if len(q.split()) > 3 and not find_passage(bare(source), bare(q))), "")
+    long = [words for words in quoted if len(words.split()) > 3]
+    text = bare(source) if long else ""
+    return next((words for words in long if not find_passage(text, bare(words))), "")

@@ -21,7 +21,7 @@ _MENTION = re.compile(
     rf"(?:(?:https?|ftp|file)://|www\.){_TAIL}|(?:doi\.org/|\b)10\.\d{{4,9}}/{_TAIL}|{_ARXIV.pattern}|[\w~./@+-]+",
     re.IGNORECASE | re.ASCII,
 )
-_UNDERSCORED = re.compile(r"(?<!\w)(__?)([^_]{0,500}://\S{1,2000}?)\1(?![.,]?[\w/-])")
+_UNDERSCORED = re.compile(r"(?<!\w)(__?)((?>[^_]{0,500}://)\S{1,2000}?)\1(?![.,]?[\w/-])")
 _ANY_PATH = re.compile(r"[\w~./@+-]+")
 _FILE_NAME = re.compile(r"\w\.[A-Za-z]\w{0,9}$|\w/\w")
 _LONGEST_BLOCK = 50
@@ -149,11 +149,14 @@ def _target(link: Mapping[str, object]) -> str:
 
 def _words(text: str) -> Iterator[str]:
     for found in _MENTION.finditer(_UNDERSCORED.sub(r"\2", text)):
-        word = found[0].partition("](")[0]
-        while word and (
-            word[-1] in ".,;:!?'*"
-            or any(word[-1] == b and word.count(b) > word.count(a) for a, b in ("()", "[]"))
-        ):
-            word = word[:-1]
-        yield word
+        yield _trimmed(found[0].partition("](")[0])
     yield from (word.rstrip(".") for word in _ANY_PATH.findall(text) if not word.isascii())
+
+
+def _trimmed(word: str) -> str:
+    """Without the sentence's punctuation, and without closing brackets that were opened before it."""
+    unopened = {")": word.count(")") - word.count("("), "]": word.count("]") - word.count("[")}
+    while (word := word.rstrip(".,;:!?'*")) and unopened.get(word[-1], 0) > 0:
+        unopened[word[-1]] -= 1
+        word = word[:-1]
+    return word

@@ -13,6 +13,7 @@ from rebut.core.errors import GapError
 from rebut.core.git import Git
 from rebut.core.scratch import scratch_folder
 from rebut.core.snapshot import Change, Hunk, Snapshot, Tree
+from rebut.core.snapshot.history import with_file
 from rebut.core.snapshot.objects import MAX_TEXT_BYTES, Objects
 from rebut.core.snapshot.worktree import working_tree
 
@@ -23,10 +24,7 @@ class Drafts:
 
     def snapshot(self, text: str, brief: str) -> Snapshot:
         objects, name = self._around.objects, self._document.name
-        blob = objects.git.text("hash-object", "-w", "--no-filters", "--stdin", stdin=text.encode())
-        with objects.index(self._around) as git:
-            git.run("update-index", "--add", "--replace", "--cacheinfo", "100644", blob, name)
-            tree = Tree(objects, git.text("write-tree"))
+        tree = with_file(self._around, name, text.encode())
         whole = Hunk(range(1, 1), range(1, len(tree.lines(name)) + 1))
         change = Change(name, name, "unchanged", (whole,))
         return Snapshot(objects.git.root, objects.scratch, name, tree, tree, [change], [], brief, "")
@@ -37,7 +35,7 @@ def open_drafts(document: Document, cited: Cited) -> Iterator[Drafts]:
     with scratch_folder() as scratch:
         git = document.git or _repository_of_cited_files(document, cited, scratch / "cited")
         with closing(Objects(git, scratch)) as objects:
-            yield Drafts(document, working_tree(objects)[0])
+            yield Drafts(document, working_tree(objects, earlier=[objects.tree(git.commit("HEAD"))])[0])
 
 
 def _repository_of_cited_files(document: Document, cited: Cited, folder: Path) -> Git:
@@ -74,6 +72,6 @@ def diff(document: Document, revision: str) -> str:
     old, new = (
         [line.decode() for line in io.BytesIO(data)] for data in (document.saved, document.as_saved(revision))
     )
-    end = "\t" * (" " in document.name)
+    end = "\t" if " " in document.name else ""  # which tells patch where the name ends
     rows = difflib.unified_diff(old, new, f"a/{document.name}{end}", f"b/{document.name}{end}")
     return "".join(row if row.endswith("\n") else f"{row}\n\\ No newline at end of file\n" for row in rows)

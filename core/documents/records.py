@@ -17,10 +17,6 @@ class Record(Conclusion):
     gaps: list[str]
     usage: Usage
 
-    @property
-    def exit_status(self) -> int:
-        return {"defects": 1, "incomplete": 3}.get(self.outcome, 0)
-
 
 def outcome_of(*, defects: object, gaps: object, warnings: object) -> Outcome:
     return "defects" if defects else "incomplete" if gaps else "needs_review" if warnings else "clean"
@@ -111,3 +107,8 @@ class ConvergeRecord(Record):
     revision: str
     diff: str
     written: str | None = None
+
+    @property
+    def was_cut_short(self) -> bool:
+        """By a failure. Nothing is written then, so that the same command starts from the same text."""
+        return not (self.converged or self.stalemate)

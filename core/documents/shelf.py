@@ -2,21 +2,24 @@
 
 import asyncio
 import mimetypes
-from collections.abc import Awaitable, Callable, Coroutine
+from collections.abc import Awaitable, Callable
 from pathlib import Path
 from typing import Any, TypeVar
 
 from rebut.core.budget import Budget
 from rebut.core.documents import Document
 from rebut.core.documents.cited import Source
+from rebut.core.documents.stash import Stash
 from rebut.core.errors import GapError
 from rebut.core.settings import Index, Settings
+from rebut.core.store import Store
 from rebut.core.web.fetch import MAX_BYTES, Page, Web
 from rebut.core.web.indexes import Indexes, Work
 from rebut.core.web.text import Text, page_text
 
 Result = TypeVar("Result")
-_PARSED_AT_ONCE = 4
+_FETCHED_AT_ONCE, _PARSED_AT_ONCE = 16, 4
+_ROUTES = {"allow_hosts", "arxiv_url", "crossref_url", "doi_url", "openalex_url"}
 
 
 class Shelf:
@@ -24,34 +27,42 @@ class Shelf:
         self._document, self._budget = document, budget
         self._web = Web(settings.allow_hosts, settings.fetch_seconds)
         self.indexes = Indexes(self._web, settings)
-        self._parsing = asyncio.Semaphore(_PARSED_AT_ONCE)
+        self._fetching, self._parsing = (
+            asyncio.Semaphore(_FETCHED_AT_ONCE),
+            asyncio.Semaphore(_PARSED_AT_ONCE),
+        )
         self._started: dict[object, asyncio.Task[Any]] = {}
+        store = Store(document.cached_under, "fetched", enabled=not settings.no_cache)
+        check = document.name, document.text, settings.model_dump(include=_ROUTES)
+        self.texts = Stash(store, ("texts", check), Text)
+        self.searches = Stash(store, ("searches", check), list[Work])
 
     def text(self, source: Source) -> Awaitable[Text]:
         """Raises GapError."""
-        return self._once(source, lambda: self._text(source))
+        if source.kind == "file":
+            return self._once(source, lambda: self._parsed(asyncio.to_thread(self._file, Path(source.name))))
+        return self._once(source, lambda: self.texts.get(source, lambda: self._remote(source)))
 
     def search(self, index: Index, words: str) -> Awaitable[list[Work]]:
         """Raises GapError."""
-        return self._once(("search", index, words), lambda: self.indexes.search(index, words))
+        key = "search", index, words
+        return self._once(key, lambda: self.searches.get(key, lambda: self.indexes.search(index, words)))
 
     async def close(self) -> None:
         for task in self._started.values():
             task.cancel()
         await asyncio.gather(*self._started.values(), return_exceptions=True)
 
-    def _once(self, key: object, get: Callable[[], Coroutine[Any, Any, Result]]) -> Awaitable[Result]:
+    def _once(self, key: object, get: Callable[[], Awaitable[Result]]) -> Awaitable[Result]:
         async def in_time() -> Result:
-            async with self._budget.deadline():
+            async with self._budget.deadline(), self._fetching:
                 return await get()
 
         if key not in self._started:
             self._started[key] = asyncio.create_task(in_time())
         return asyncio.shield(self._started[key])
 
-    async def _text(self, source: Source) -> Text:
-        if source.kind == "file":
-            return await self._parsed(asyncio.to_thread(self._file, Path(source.name)))
+    async def _remote(self, source: Source) -> Text:
         if source.kind == "web":
             return await self._parsed(self._web.get(source.name))
         if source.kind == "doi":

@@ -1,9 +1,5 @@
 """Commits that stay in the private object store, until a finished branch takes them into the repository."""
 
-from itertools import count
-
-from rebut.core.errors import UsageError
-from rebut.core.git import Git, GitError
 from rebut.core.snapshot.objects import Objects, Tree
 
 _NOBODY = {
@@ -44,31 +40,3 @@ class History:
         self.tip = self._git.text("commit-tree", "-p", self.tip, merged.id, stdin=words)
         self.tree = merged
         return self.tip
-
-    def publish(self, repository: Git, wanted: str) -> str:
-        """Returns the branch's name, which is `wanted` unless that has been taken. It moves no ref."""
-        commits = f"{self.tip}\n^{self.start}\n".encode()
-        repository.run(
-            "unpack-objects",
-            "-q",
-            stdin=self._git.run("pack-objects", "-q", "--revs", "--stdout", stdin=commits),
-        )
-        name = free_branch(repository, wanted)
-        repository.run("update-ref", "-m", "rebut build", f"refs/heads/{name}", self.tip, "")
-        return name
-
-
-def free_branch(repository: Git, wanted: str) -> str:
-    """Raises UsageError for a name that no branch can have here."""
-    try:
-        repository.run("check-ref-format", "--branch", wanted)
-        repository.run("check-ref-format", f"refs/heads/{wanted}")
-    except (GitError, ValueError):
-        raise UsageError(f"{wanted!r} cannot be a branch; give another name with --branch") from None
-    taken = repository.text("for-each-ref", "--format=%(refname:lstrip=2)", "refs/heads").split("\n")
-    if above := [name for name in taken if wanted.startswith(f"{name}/")]:
-        raise UsageError(
-            f"the branch {above[0]} leaves no room for {wanted}; give another name with --branch"
-        )
-    names = (wanted if number == 1 else f"{wanted}-{number}" for number in count(1))
-    return next(name for name in names if not any(f"{other}/".startswith(f"{name}/") for other in taken))

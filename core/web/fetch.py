@@ -58,9 +58,8 @@ async def _follow(url: httpx2.URL, allowed: Collection[str]) -> Page:
         transport=transport, timeout=None, headers={"User-Agent": "rebut"}
     ) as client:
         request = client.build_request("GET", url)
-        for _ in range(
-            MAX_REDIRECTS + 1
-        ):  # the client's own loop would read each redirect's body, of any size
+        # The client's own loop would read each redirect's body, of any size.
+        for _ in range(MAX_REDIRECTS + 1):
             response = await client.send(request, stream=True)
             try:
                 if not response.next_request:

@@ -3,17 +3,19 @@
 import asyncio
 import json
 import re
-from collections.abc import Callable
-from typing import Any, NamedTuple
+from collections.abc import Callable, Iterable
+from itertools import islice
+from typing import Any, NamedTuple, get_args
 from urllib.parse import quote, urlencode
 from xml.etree import ElementTree
 
 from rebut.core.errors import GapError
 from rebut.core.settings import Index, Settings
 from rebut.core.web.fetch import Page, Web
-from rebut.core.web.text import html_text
+from rebut.core.web.reader import html_text
 
 RESULTS = 5
+_MAX_FIELD_CHARS = 20_000
 _ATOM = {"": "http://www.w3.org/2005/Atom"}
 
 
@@ -39,8 +41,8 @@ class Indexes:
     def __init__(self, web: Web, settings: Settings) -> None:
         self._web, self._settings = web, settings
         # Without a key, OpenAlex allows only a few searches a day.
-        usual: list[Index] = ["arxiv", "crossref", "openalex"]
-        self.names = list(dict.fromkeys(settings.indexes)) or usual[: 3 if settings.openalex_api_key else 2]
+        usable = [name for name in get_args(Index) if name != "openalex" or settings.openalex_api_key]
+        self.names: list[Index] = list(dict.fromkeys(settings.indexes)) or usable
 
     async def search(self, index: Index, words: str) -> list[Work]:
         if index == "arxiv":
@@ -48,15 +50,13 @@ class Indexes:
             return await self._ask(index, "api/query", {"search_query": terms, "max_results": RESULTS}, _feed)
         if index == "crossref":
             query = {"query": words, "rows": RESULTS, "select": "DOI,title,issued,abstract"}
-            return await self._ask(
-                index, "works", query, lambda body: list(map(_crossref, json.loads(body)["message"]["items"]))
-            )
+            return await self._ask(index, "works", query, _crossref_results)
         fields = "id,doi,title,publication_year,abstract_inverted_index"
         query = {"search": words, "per_page": RESULTS, "select": fields}
         if key := self._settings.openalex_api_key:
             query["api_key"] = key.get_secret_value()
         return await self._ask(
-            index, "works", query, lambda body: list(map(_openalex, json.loads(body)["results"]))
+            index, "works", query, lambda body: map(_openalex, json.loads(body)["results"])
         )
 
     async def arxiv_record(self, name: str) -> Work:
@@ -69,9 +69,8 @@ class Indexes:
 
     async def doi_record(self, doi: str) -> Work:
         path = f"works/{quote(doi)}"
-        return (await self._ask("crossref", path, {}, lambda body: [_crossref(json.loads(body)["message"])]))[
-            0
-        ]
+        [work] = await self._ask("crossref", path, {}, lambda body: [_crossref(json.loads(body)["message"])])
+        return work
 
     async def doi_page(self, doi: str) -> Page:
         return await self._get("doi", quote(doi))
@@ -83,13 +82,19 @@ class Indexes:
         return await self._web.get(f"{base.rstrip('/')}/{path}", configured=base != setting.default)
 
     async def _ask(
-        self, index: Index, path: str, query: dict[str, Any], parse: Callable[[bytes], list[Work]]
+        self, index: Index, path: str, query: dict[str, Any], parse: Callable[[bytes], Iterable[Work]]
     ) -> list[Work]:
         page = await self._get(index, f"{path}?{urlencode(query)}".removesuffix("?"))
         try:
-            return await asyncio.to_thread(parse, page.body)
+            works = await asyncio.to_thread(lambda: list(islice(parse(page.body), RESULTS)))
+            return [Work._make(map(_bounded, work)) for work in works]
         except (ValueError, LookupError, TypeError, AttributeError, RecursionError, ElementTree.ParseError):
             raise GapError(f"the answer is not in the format of {index}") from None
+
+
+def _bounded(text: str) -> str:
+    """JSON can hold half a character, which no prompt can."""
+    return text[:_MAX_FIELD_CHARS].encode(errors="replace").decode()
 
 
 def _feed(body: bytes) -> list[Work]:
@@ -108,11 +113,14 @@ def _feed(body: bytes) -> list[Work]:
     return [work for work in works if work.title]
 
 
+def _crossref_results(body: bytes) -> Iterable[Work]:
+    return map(_crossref, json.loads(body)["message"]["items"])
+
+
 def _crossref(item: dict[str, Any]) -> Work:
     # Titles and abstracts are in JATS markup.
-    title, abstract = (
-        html_text(f"<p>{text}") for text in (" ".join(item.get("title", [])), item.get("abstract", ""))
-    )
+    title = html_text(f"<p>{_bounded(' '.join(item.get('title', [])))}")
+    abstract = html_text(f"<p>{_bounded(item.get('abstract', ''))}")
     year = item.get("issued", {}).get("date-parts", [[None]])[0][:1]
     return Work(f"https://doi.org/{item['DOI']}", title, "".join(map(str, filter(None, year))), abstract)
 

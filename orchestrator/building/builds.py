@@ -2,22 +2,24 @@
 
 import asyncio
 import importlib
-import re
 from contextlib import suppress
 from dataclasses import replace
 from typing import Any, Unpack
 
 from rebut.api import open_review, run_blocking
-from rebut.core.blueprint import BLUEPRINT_FILE, Blueprint, parse_blueprint
+from rebut.building.blueprints import read_blueprint
+from rebut.building.branches import Branch
+from rebut.core.bench.bench import to_the_end
+from rebut.core.blueprint import Blueprint, parse_blueprint
 from rebut.core.building import BuildRecord, ItemRecord
 from rebut.core.delivery import Tests
 from rebut.core.documents import Document, read_document
 from rebut.core.documents.records import outcome_of
-from rebut.core.errors import GapError, UsageError
-from rebut.core.freeze import seal_of
+from rebut.core.errors import UsageError
+from rebut.core.freeze import BLUEPRINT_FILE, seal_of
 from rebut.core.revisions import require_intact
 from rebut.core.snapshot import Target, UnreadableError
-from rebut.core.snapshot.history import History, free_branch, with_file
+from rebut.core.snapshot.history import History, with_file
 from rebut.graphs.running import run_graph
 from rebut.graphs.site import Site
 from rebut.lenses.catalog import probes_at
@@ -36,11 +38,12 @@ async def abuild(
     blueprint: StrPath = BLUEPRINT_FILE, *, branch: str | None = None, **options: Unpack[Options]
 ) -> BuildRecord:
     """Builds each item test-first, through both rings, and commits those that converge to a new branch."""
-    document = await asyncio.to_thread(read_document, blueprint)
-    plan, request, name = await asyncio.to_thread(_prepare, document, branch, options)
+    document = await asyncio.to_thread(read_blueprint, blueprint)
+    plan, request = await asyncio.to_thread(_prepare, document, options)
+    destination = await asyncio.to_thread(Branch, request.git, document, branch)
     async with open_review(request, options) as (review, models):
-        if review.missing_model:
-            raise GapError(review.missing_model)
+        for role in ("finder", "refuter"):
+            models.agents(role)  # raises now what a review would report only after the coders were paid
         coders, checkers = models.agents("coder"), models.agents("checker")
         critic = models.critic(coders)
         risky = [item.id for item in plan.items if item.high_risk]
@@ -57,9 +60,11 @@ async def abuild(
         state = await run_graph(
             lambda: importlib.import_module("rebut.graphs.build").build_graph(), site, {"gap": ""}
         )
-        built = any(item.commit for item in items.values())
-        published = await asyncio.to_thread(history.publish, request.git, name) if built else None
-    notes = [f"the critic was waived for {', '.join(risky)}"] * bool(risky and not critic)
+        published = None
+        if any(item.commit for item in items.values()):
+            unfinished = bool(_gaps(site, state))
+            published = await to_the_end(lambda: destination.publish(history, unfinished=unfinished))
+    notes = [f"the critic was waived for {', '.join(risky)}"] if risky and not critic else []
     if not request.settings.checks:
         notes.append("no lint, type or architecture check is configured; rebut init sets up those in use")
     if request.git.run("status", "--porcelain", "--", ".", f":(exclude,literal){document.name}"):
@@ -67,7 +72,7 @@ async def abuild(
     return _record(site, state, document, published, notes)
 
 
-def _prepare(document: Document, branch: str | None, options: Options) -> tuple[Blueprint, Request, str]:
+def _prepare(document: Document, options: Options) -> tuple[Blueprint, Request]:
     if not document.git:
         raise UsageError(f"{document.file} is in no git repository; move it into the one to build in")
     plan = parse_blueprint(document.text)
@@ -85,13 +90,9 @@ def _prepare(document: Document, branch: str | None, options: Options) -> tuple[
     if "concurrency" not in settings.model_fields_set:
         width = settings.concurrency * min(len(plan.items), _MOST_AT_FULL_WIDTH)
         settings = settings.model_copy(update={"concurrency": width})
-    stem = re.sub(r"\W+", "-", document.file.stem.removeprefix("rebut-")).strip("-") or "blueprint"
-    name = free_branch(document.git, branch or f"rebut/{stem}")
-    if branch and name != branch:
-        raise UsageError(f"the branch {branch} exists; give a new name, such as --branch {name}")
     probes = list(dict.fromkeys([*probes_at(settings.depth), *request.selection.probes]))
     selection, target = request.selection._replace(probes=probes), Target(range=f"{start}..{start}")
-    return plan, request._replace(target=target, settings=settings, selection=selection), name
+    return plan, request._replace(target=target, settings=settings, selection=selection)
 
 
 def _commit_blueprint(history: History, document: Document) -> None:
@@ -103,6 +104,11 @@ def _commit_blueprint(history: History, document: Document) -> None:
     history.add(history.tree, tree, f"Freeze the blueprint {document.name}\n")
 
 
+def _gaps(site: Site, state: dict[str, Any]) -> list[str]:
+    gaps = [f"{item.id}: {item.reason}" for item in site.items.values() if item.status == "incomplete"]
+    return [*gaps, *filter(None, [state.get("gap"), site.review.budget.spent])]
+
+
 def _record(
     site: Site, state: dict[str, Any], document: Document, branch: str | None, notes: list[str]
 ) -> BuildRecord:
@@ -110,8 +116,7 @@ def _record(
     done = [item for item in items if item.status == "converged"]
     tests = state.get("tests") or Tests(outcome="not_run", reason=state.get("gap") or "nothing was built")
     failures = [*state.get("failures", []), *tests.failing]
-    gaps = [f"{item.id}: {item.reason}" for item in items if item.status == "incomplete"]
-    gaps += filter(None, [state.get("gap"), budget.spent])
+    gaps = _gaps(site, state)
     if done and tests.outcome == "not_run" and not state.get("gap"):
         gaps.append(f"the suite did not run in full on the branch: {tests.reason}")
     if not _is_unchanged(document):

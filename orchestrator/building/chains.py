@@ -1,4 +1,4 @@
-"""Runs the commands on a document in order. A step that passed on the same text is not run again."""
+"""Runs the commands on a document in order. A step that passed on the same text and models is not run again."""
 
 import asyncio
 import importlib
@@ -7,7 +7,7 @@ import time
 from collections.abc import Sequence
 from itertools import count
 from pathlib import Path
-from typing import Any, Unpack
+from typing import Any, Unpack, get_args
 
 from rebut.api import run_blocking
 from rebut.building.blueprints import ablueprint, check_blueprint
@@ -20,15 +20,25 @@ from rebut.core.errors import GapError, UsageError
 from rebut.core.freeze import is_frozen_file
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Usage
+from rebut.core.settings import Role, Settings
 from rebut.core.store import Store, digest
 from rebut.documents import aconverge, aprior_art, asources
 from rebut.documents.options import DocumentOptions, document_settings
 from rebut.documents.saving import save
 from rebut.graphs.running import run_graph
+from rebut.models import role_settings
 from rebut.options import StrPath
 
 STEPS = {"psv": "sources", "pas": "prior-art", "csr": "converge", "bc": "blueprint", "pd": "build"}
 MAX_STAGES = 20
+# For each step, the roles that work in it and the settings that decide its verdict.
+_JUDGES: dict[str, tuple[list[Role], set[str]]] = {
+    "sources": (["finder", "checker"], set()),
+    "prior-art": (["finder", "checker"], {"indexes"}),
+    "converge": (["finder", "refuter", "critic", "coder"], {"fail_on", "verifiers"}),
+    "blueprint": (["finder", "refuter", "critic", "coder"], {"fail_on", "verifiers"}),
+    "build": (list(get_args(Role)), {"fail_on", "verifiers", "depth", "lens", "verify", "min_coverage"}),
+}
 _ONLY_READ = {"sources", "prior-art"}
 
 
@@ -84,7 +94,7 @@ class _Chain:
         self.first, self.stages, self._options = first, stages, options
         self._used: list[Usage] = []
         self._settings = document_settings(first, options)
-        self._links = Store(first.root, "chains", enabled=not self._settings.no_cache)
+        self._links = Store(first.cached_under, "chains", enabled=not self._settings.no_cache)
         self._limiter, self._began = Limiter(self._settings.concurrency), time.monotonic()
         if ["build"] in stages and not first.git:
             raise UsageError(f"{first.file} is in no git repository; move it into the one to build in")
@@ -92,18 +102,20 @@ class _Chain:
             raise UsageError(f"{first.name} is no frozen blueprint; put blueprint (bc) before build")
 
     async def run(self, stage: int, step: str, document: str) -> Link:
-        link = Link(step=step, status="failed", document=document)
+        link = Link(step=step, status="failed", document=document, judged_by=_judges(step, self._settings))
         try:
             given = await asyncio.to_thread(read_document, document)
             # A gate is enough where a later step accounts for every claim.
             gate = step == "sources" and any(step in later for later in self.stages[stage + 1 :])
             basis = await asyncio.to_thread(_basis, step, given)
             key = digest(stage, step, gate, document, given.text, self._options.get("brief"), basis)
-            earlier = self._links.get(key, Link)
-            if earlier and earlier.status == "passed" and _still_stands(earlier, given):
-                return earlier.model_copy(update={"status": "kept"})
+            earlier = self._links.get_or_refuse(key, Link)
+            if earlier and earlier.status == "passed":
+                if earlier.judged_by in (None, link.judged_by) and _still_stands(earlier, given):
+                    return earlier.model_copy(update={"status": "kept"})
+                earlier = None
             record, link.output = await self._do(step, given, gate, earlier, self._share(stage, step))
-        except (UsageError, GapError) as error:
+        except (UsageError, GapError, OSError) as error:
             return link.model_copy(update={"summary": f"{error}."})
         self._used.append(record.usage)
         link.status = "failed" if record.exit_status else "passed"
@@ -130,17 +142,20 @@ class _Chain:
         if step == "converge":
             revised = await aconverge(given.file, **options)
             if revised.diff and not revised.exit_status:
-                revised = save(given, revised, _beside(given, f"revised{given.file.suffix}"))
+                file = _beside(given, f"revised{given.file.suffix}", given.as_saved(revised.revision))
+                revised = save(given, revised, file)
             return revised, revised.written or ""
         if step == "build":
             built = await abuild(given.file, **options)
             return built, built.branch or ""
+        # A draft that ended in a stalemate is the user's to mend, and the chain goes on with it.
         mended = Path(earlier.output) if earlier and Path(earlier.output).is_file() else None
         source = mended or given.file
         if is_frozen_file(str(source)):
             return check_blueprint(source), str(source)
         file = mended or _beside(given, "blueprint.md")
-        return await ablueprint(source, to=file, **options), str(file)
+        record = await ablueprint(source, to=file, **options)
+        return record, str(file) if file.exists() else ""
 
     def _share(self, stage: int, step: str) -> dict[str, Any]:
         """The options, with what is left of the one budget, in equal parts for steps that run side by side."""
@@ -161,6 +176,12 @@ class _Chain:
         return options
 
 
+def _judges(step: str, settings: Settings) -> dict[str, object]:
+    roles, names = _JUDGES[step]
+    models = {str(role): role_settings(settings, role).model for role in roles}
+    return models | settings.model_dump(mode="json", include=names)
+
+
 def _basis(step: str, given: Document) -> object:
     """What a step's result rests on, beside the document."""
     if step == "sources":
@@ -178,12 +199,18 @@ def _still_stands(link: Link, given: Document) -> bool:
     return not link.output or Path(link.output).is_file()
 
 
-def _beside(document: Document, ending: str) -> Path:
-    """A new file in the document's folder, where its relative links still hold."""
+def _beside(document: Document, ending: str, content: bytes | None = None) -> Path:
+    """A file in the document's folder, where its relative links still hold: a new one, or one with `content`."""
     kind, dot, suffix = ending.partition(".")
     marks = (kind if number == 1 else f"{kind}-{number}" for number in count(1))
     files = (document.file.with_name(f"{document.file.stem}.{mark}{dot}{suffix}") for mark in marks)
-    return next(file for file in files if not os.path.lexists(file))
+    return next(file for file in files if not os.path.lexists(file) or _holds(file, content))
+
+
+def _holds(file: Path, content: bytes | None) -> bool:
+    if content is None or file.is_symlink() or not file.is_file():
+        return False
+    return file.stat().st_size == len(content) and file.read_bytes() == content
 
 
 def _gaps(link: Link) -> list[str]:

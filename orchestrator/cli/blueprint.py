@@ -3,9 +3,9 @@
 import argparse
 from functools import partial
 
-from rebut.cli import flags
-from rebut.cli.build import BLUEPRINT, run_step
+from rebut.cli import documents, flags
 from rebut.core.errors import UsageError
+from rebut.core.freeze import BLUEPRINT_FILE
 
 _VERBS = ("check", "freeze", "revise")
 
@@ -23,8 +23,8 @@ def register(add_command: flags.AddCommand) -> None:
     parser.add_argument(
         "words", nargs="+", metavar="REQUEST|DOC", help="what to build, or a file that says so"
     )
-    parser.add_argument("--to", metavar="FILE", help=f"the new blueprint ({BLUEPRINT})")
-    parser.add_argument("--max-rounds", type=int, metavar="N", help="the cap on review rounds (6)")
+    parser.add_argument("--to", metavar="FILE", help=f"the new blueprint ({BLUEPRINT_FILE})")
+    documents.add_max_rounds(parser)
     group = parser.add_argument_group("revise")
     group.add_argument(
         "--why", metavar="TEXT", help="the reason; with no new text, a model makes this change"
@@ -48,14 +48,13 @@ def run(arguments: argparse.Namespace) -> int:
     if verb not in _VERBS:
         source = " ".join(arguments.words)
         work = partial(building.blueprint, source, to=arguments.to)
-        return run_step(arguments, [source, arguments.to or BLUEPRINT], work)
+        return documents.run_on(arguments, [source, arguments.to or BLUEPRINT_FILE], work)
     if len(rest) > 1 or arguments.to:
         raise UsageError(f"rebut blueprint {verb} takes one file; put a request that starts so in quotes")
-    file = rest[0] if rest else BLUEPRINT
+    file = rest[0] if rest else BLUEPRINT_FILE
     if verb == "revise":
         own = {"why": arguments.why or "", "source": arguments.source, "by": arguments.by}
-        return run_step(
-            arguments, [file], partial(building.revise, file, review=not arguments.no_review, **own)
-        )
+        work = partial(building.revise, file, review=not arguments.no_review, **own)
+        return documents.run_on(arguments, [file, arguments.source], work)
     act = building.freeze if verb == "freeze" else building.check_blueprint
-    return run_step(arguments, [file], lambda **_: act(file))
+    return documents.run_on(arguments, [file], lambda **_: act(file))

@@ -5,8 +5,8 @@ from functools import partial
 from pathlib import Path
 
 import rebut
-from rebut.cli import flags
-from rebut.cli.build import add_build, run_step
+from rebut.cli import documents, flags
+from rebut.cli.build import add_build
 
 
 def register(add_command: flags.AddCommand) -> None:
@@ -20,10 +20,8 @@ def register(add_command: flags.AddCommand) -> None:
     parser.add_argument("document", metavar="DOC", help="the document; it may also come last")
     parser.add_argument("steps", nargs="+", metavar="STEP", help="such as psv csr psv bc pd, or psv+pas")
     parser.add_argument("--brief", metavar="TEXT", help="what the document is for")
-    parser.add_argument("--max-rounds", type=int, metavar="N", help="the cap on review rounds (6)")
-    parser.add_argument(
-        "--allow-host", dest="allow_hosts", action="append", metavar="HOST[:PORT]", help="as for sources"
-    )
+    documents.add_max_rounds(parser)
+    documents.add_allow_host(parser)
     add_build(parser)
     parser.set_defaults(run=run)
 
@@ -32,4 +30,4 @@ def run(arguments: argparse.Namespace) -> int:
     document, steps = arguments.document, arguments.steps
     if not Path(document).is_file() and Path(steps[-1]).is_file():
         document, steps = steps[-1], [document, *steps[:-1]]
-    return run_step(arguments, [document], partial(rebut.chain, document, steps))
+    return documents.run_on(arguments, [document], partial(rebut.chain, document, steps))

@@ -1,6 +1,7 @@
 """rebut converge"""
 
 import argparse
+from functools import partial
 
 import rebut
 from rebut.cli import documents, flags
@@ -21,11 +22,12 @@ def register(add_command: flags.AddCommand) -> None:
     parser.add_argument(
         "--critic", metavar="MODEL", help="a model of another family, which also reads each round"
     )
-    parser.add_argument("--max-rounds", type=int, metavar="N", help="the cap, at which it is a stalemate (6)")
+    documents.add_max_rounds(parser)
     parser.add_argument("--to", metavar="FILE", help="write the revision to a new file; to a .diff, its diff")
     parser.add_argument("--in-place", action="store_true", help="write the revision over the document")
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return documents.run_check(arguments, rebut.converge, to=arguments.to, in_place=arguments.in_place)
+    rounds = partial(rebut.converge, arguments.document, to=arguments.to, in_place=arguments.in_place)
+    return documents.run_on(arguments, [arguments.document, arguments.to], rounds)

@@ -1,6 +1,7 @@
 """rebut prior-art"""
 
 import argparse
+from functools import partial
 
 import rebut
 from rebut.cli import documents, flags
@@ -26,4 +27,4 @@ def register(add_command: flags.AddCommand) -> None:
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return documents.run_check(arguments, rebut.prior_art)
+    return documents.run_on(arguments, [arguments.document], partial(rebut.prior_art, arguments.document))

@@ -28,10 +28,8 @@ def run(arguments: argparse.Namespace) -> int:
     from rebut.delivery import report
     from rebut.render.delivery import DELIVERY_FORMATS
 
-    output, options = (
-        Output(arguments.format, arguments.output, DELIVERY_FORMATS),
-        flags.options_from(arguments),
-    )
+    output = Output(arguments.format, arguments.output, DELIVERY_FORMATS)
+    options = flags.options_from(arguments)
     options["own_files"] = output.own_files()
     with live_progress() as options["on_event"]:
         delivery = report(".", **options)

@@ -1,6 +1,7 @@
 """rebut sources"""
 
 import argparse
+from functools import partial
 
 import rebut
 from rebut.cli import documents, flags
@@ -16,15 +17,10 @@ def register(add_command: flags.AddCommand) -> None:
     )
     documents.add_document(parser)
     parser.add_argument("--gate", action="store_true", help="GO or NO-GO, on the claims that bear the load")
-    parser.add_argument(
-        "--allow-host",
-        dest="allow_hosts",
-        action="append",
-        metavar="HOST[:PORT]",
-        help="fetch from this host though its address is private; repeatable",
-    )
+    documents.add_allow_host(parser)
     parser.set_defaults(run=run)
 
 
 def run(arguments: argparse.Namespace) -> int:
-    return documents.run_check(arguments, rebut.sources, gate=arguments.gate)
+    check = partial(rebut.sources, arguments.document, gate=arguments.gate)
+    return documents.run_on(arguments, [arguments.document], check)

@@ -4,10 +4,12 @@ import asyncio
 import importlib
 from contextlib import suppress
 from dataclasses import replace
+from pathlib import Path
 from typing import Unpack
 
 from rebut.api import open_review, remember, run_blocking
-from rebut.core.delivery import Delivery, Tests
+from rebut.core.delivery import Delivery, Tests, was_read
+from rebut.core.documents import read_document
 from rebut.core.errors import UsageError
 from rebut.core.schemas import Finding, Report, at_least
 from rebut.core.settings_files import project_table
@@ -42,9 +44,8 @@ async def areport(repo: StrPath = ".", **options: Unpack[Options]) -> Delivery:
 
 def report_request(repo: StrPath, options: Options) -> Request:
     request = make_request(repo, (), options)
-    settings, root = request.settings, request.git.root
-    recorded = root / gate_settings.Settings(gate_settings.load(str(root))[0]).spec_file
-    spec: Spec | None = request.target.spec or (read_spec(str(recorded)) if recorded.is_file() else None)
+    settings = request.settings
+    spec = request.target.spec or _recorded_spec(request.git.root)
     # Choosing lenses must not switch off the probes that a proof rests on.
     probes = list(dict.fromkeys([*probes_at(settings.depth), *request.selection.probes]))
     return request._replace(
@@ -87,17 +88,26 @@ async def run_report(request: Request, options: Options, task: Task) -> Delivery
     remember(request, review)
     with suppress(OSError):  # an agent's sandbox may keep us from the log
         await asyncio.to_thread(task.record, sequel.fixed)
-    read = any(file.status == "read" and file.lenses for file in review.files)
     update = {
         "tests": state["suite"].tests,
         "review": review,
         "checks": state["checks"],
-        "was_reviewed": read,
+        "was_reviewed": was_read(review),
         "dispositions": list(
             {given.finding: given for given in (*delivery.dispositions, *sequel.fixed)}.values()
         ),
     }
     return delivery.model_copy(update=update)
+
+
+def _recorded_spec(root: Path) -> Spec | None:
+    """The change under review may have chosen its name, or made it a link."""
+    file = root / gate_settings.Settings(gate_settings.load(str(root))[0]).spec_file
+    if not file.is_file():
+        return None
+    if not (found := read_document(file).file).is_relative_to(root.resolve()):
+        raise UsageError(f"{file} is outside the repository; name the spec with --spec")
+    return read_spec(str(found))
 
 
 def _softened(snapshot: Snapshot) -> list[str]:

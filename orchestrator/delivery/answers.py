@@ -76,7 +76,6 @@ async def _is_fixed(task: Task, name: str) -> tuple[bool, str]:
         finally:
             await context.stop()
     before = task.state.answers.get(name, {})
-    is_gone = any(fixed.finding == name for fixed in sequel.fixed) or bool(
-        before.get("accepted") and before["answer"] == "fix"
-    )
+    was_gone = bool(before.get("accepted")) and before["answer"] == "fix"
+    is_gone = was_gone or any(fixed.finding == name for fixed in sequel.fixed)
     return is_gone, "tampering no longer reports it" if is_gone else "tampering has not cleared it"

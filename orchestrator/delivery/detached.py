@@ -32,7 +32,7 @@ Event = dict[str, Any]
 def gate_request(task: Task, *, with_model: bool) -> Request:
     """With a model, the user's lenses and critic. Of the probes, only `tampering`."""
     request = task.applied_to(make_request(task.project.root, (), {}))
-    probes = [TAMPERING] * (Settings(task.state.settings).level("tampering") != "off")
+    probes = [] if Settings(task.state.settings).level("tampering") == "off" else [TAMPERING]
     return request._replace(
         target=replace(request.target, spec=task.state.spec, brief_may_name=False),
         settings=request.settings if with_model else request.settings.model_copy(update={"model": "none"}),
@@ -97,8 +97,10 @@ async def _until_unwanted(task: Task, job: str) -> None:
     """Returns once the hook is cancelled, the gates are switched off, or a later review has begun."""
     detached = False
     for _ in range(int(_MOST_SECONDS / _POLL_SECONDS)):
-        if not detached and select.select([0], [], [], 0)[0] and not (detached := os.read(0, 1) == GO_ON):
-            return
+        if not detached and select.select([0], [], [], 0)[0]:
+            if os.read(0, 1) != GO_ON:
+                return
+            detached = True
         shared = task.project.log if os.path.exists(task.project.log) else None  # noqa: PTH110
         if Task(task.project, task.log).state.job != job or Task(task.project, shared).state.switch is False:
             return

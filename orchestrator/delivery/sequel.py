@@ -70,7 +70,8 @@ async def _against_reds(
             result = await apart.probe(TAMPERING)
         finally:
             await apart.stop()
-        sequel.gaps += [f"tampering, since the red run: {result.gap}"] * bool(result.gap)
+        if result.gap:
+            sequel.gaps.append(f"tampering, since the red run: {result.gap}")
         for finding in result.findings:
             if finding.id not in known and finding.state != "refuted":
                 known.add(finding.id)
@@ -81,7 +82,7 @@ async def _against_reds(
 def _since(bench: Bench, recorded: Recorded) -> Snapshot:
     head = bench.snapshot.head
     base = recorded_tree(recorded, head)
-    changes = examine(list(list_changes(base, head)), base, head, bench.settings.exclude)
+    changes = examine(list_changes(base, head), base, head, bench.settings.exclude)
     return replace(bench.snapshot, base=base, changes=changes)
 
 
@@ -103,7 +104,8 @@ async def _again(context: Context, task: Task, name: str, sequel: Sequel, probed
         is_fixed, why = await check_fix(context, finding, entry["tree"])
     if not is_fixed:
         sequel.findings.append(finding)
-        sequel.test_first |= set() if entry["asks"] else {name}
+        if not entry["asks"]:
+            sequel.test_first.add(name)
     elif settled != "fix":
         sequel.fixed.append(
             Disposition(finding=name, title=entry["title"], answer="fix", reason=why, accepted=True)
@@ -129,7 +131,6 @@ async def check_fix(context: Context, finding: Finding, found_on: str) -> tuple[
     if judges is None or not (shards := await context.shards()):
         return False, f"it needs a refuter, and {context.missing_model or 'none can be asked'}"
     judged = await verify(judges, bench, nearest(shards, finding.file, finding.line), finding)
-    verdict = {"refuted": "finds it gone", "confirmed": "still confirms it"}.get(
-        judged.state, "gave no verdict"
-    )
+    verdicts = {"refuted": "finds it gone", "confirmed": "still confirms it"}
+    verdict = verdicts.get(judged.state, "gave no verdict")
     return judged.state == "refuted", f"a fresh refuter {verdict}: {judged.reason}"

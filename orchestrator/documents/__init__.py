@@ -8,6 +8,7 @@ from pathlib import Path
 from typing import Any, Unpack
 
 from rebut.api import run_blocking
+from rebut.core.bench.bench import to_the_end
 from rebut.core.budget import Budget
 from rebut.core.documents import read_document
 from rebut.core.documents.drafts import Drafts, open_drafts
@@ -15,13 +16,13 @@ from rebut.core.documents.records import ConvergeRecord, PriorArtRecord, Sources
 from rebut.core.errors import UsageError
 from rebut.core.freeze import seal_of
 from rebut.core.limiter import Limiter
-from rebut.documents.options import DocumentOptions, brief_of, document_settings
+from rebut.documents.options import DocumentOptions, document_settings
 from rebut.documents.saving import check_destination, save
 from rebut.graphs.desk import Desk
 from rebut.graphs.rounds import Rounds
 from rebut.graphs.running import run_graph
 from rebut.models import open_models
-from rebut.options import StrPath, chat_model
+from rebut.options import StrPath, brief_of, chat_model
 
 
 async def asources(
@@ -87,14 +88,17 @@ async def open_desk(path: StrPath, options: DocumentOptions, text: str | None = 
     settings = document_settings(document, options)
     budget, limiter = Budget(settings), options.get("limiter") or Limiter(settings.concurrency)
     notify = options.get("on_event") or (lambda _: None)
-    async with open_models(settings, document.root, budget, limiter, chat_model(options)) as models:
+    async with open_models(settings, document.cached_under, budget, limiter, chat_model(options)) as models:
         yield Desk(document, settings, budget, models.agents, models.critic, notify)
 
 
 @asynccontextmanager
 async def drafts_of(desk: Desk) -> AsyncIterator[Drafts]:
-    with ExitStack() as stack:
-        yield await asyncio.to_thread(lambda: stack.enter_context(open_drafts(desk.document, desk.cited)))
+    stack = ExitStack()
+    try:
+        yield await to_the_end(lambda: stack.enter_context(open_drafts(desk.document, desk.cited)))
+    finally:
+        await to_the_end(stack.close)
 
 
 async def run_on_desk(graph: str, desk: Desk, state: dict[str, Any]) -> dict[str, Any]:

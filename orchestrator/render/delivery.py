@@ -19,21 +19,15 @@ _RIGHTNESS = "Whether the spec is the right one needs a person's confirmation."
 def delivery_sections(delivery: Delivery) -> dict[str, list[str]]:
     """All but the review's findings, as lists by title."""
     tests, more = delivery.tests, len(delivery.edits) - _MOST_EDITS
-    covered = (
-        ""
-        if tests.changed_lines_covered is None
-        else f"; {tests.changed_lines_covered:g}% of the changed lines ran"
-    )
-    tally = f"{tests.passed} passed, {tests.failed} failed, {tests.skipped} skipped{covered}"
     listed = {
         "Spec": [f"{heading(name)}: {text}" for name, text in (delivery.spec or {}).items()],
-        "Edits": delivery.edits[:_MOST_EDITS] + [f"and {more} more"] * (more > 0),
+        "Edits": delivery.edits[:_MOST_EDITS] + ([f"and {more} more"] if more > 0 else []),
         "Red and green": [
             f"{time.strftime('%H:%M:%S', time.localtime(step.time))} {step.outcome}"
             f"{'' if step.whole_suite else ' (part of the suite)'}: {step.command}"
             for step in delivery.timeline
         ],
-        "Suite": [] if tests.outcome == "not_run" else [tally, *tests.failing],
+        "Suite": [] if tests.outcome == "not_run" else [tests.tally, *tests.failing],
         "Checks": [
             line
             for check in delivery.checks
@@ -60,9 +54,8 @@ def _proof(subject: str, proof: Proof) -> str:
 
 def _all_sections(delivery: Delivery) -> dict[str, list[str]]:
     reviewed = sections(delivery.review) if delivery.review else {}
-    return {title: items for title, items in reviewed.items() if title != "Gaps"} | delivery_sections(
-        delivery
-    )
+    reviewed.pop("Gaps", None)  # the delivery's own hold them
+    return reviewed | delivery_sections(delivery)
 
 
 def _text(delivery: Delivery) -> str:
