@@ -40,6 +40,7 @@ def frozen(repo):
         ("After:", "Depends on:", "unknown field Depends on"),
         ("shop/m1.py\n", "../m1.py\n", "I1 must name what it changes"),
         ("After: I1", "Risk: hihg", "risk must be"),
+        ("### I2", "# Revisions\n### I2", "is for rebut's log"),
         ("## Priorities", "## Other", "Priorities is missing"),
     ],
 )
@@ -107,6 +108,13 @@ def test_revise_records_who_why_and_what(repo, frozen, command):
     assert all(
         part in second for part in ("Version 2", "by QA", "Off # by one", "acceptance criteria (A1, +1 -1")
     )
+
+
+def test_text_below_the_log_is_refused_and_not_dropped(frozen):
+    frozen.write_text(edited := frozen.read_text().replace("is 20", "is 21") + "\n### I3: One more\n")
+    with pytest.raises(rebut.UsageError, match="move '### I3: One more' above it"):
+        rebut.revise(frozen, why="More", review=False)
+    assert frozen.read_text() == edited
 
 
 def test_a_model_revises_and_a_failed_review_leaves_the_file(frozen, model):

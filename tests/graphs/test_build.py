@@ -290,6 +290,59 @@ def test_a_spent_budget_ends_the_run_and_the_next_resumes_it(repo, model):
     assert (again.dod_satisfied, again.usage.cache_hits, again.branch) == (True, 1, "rebut/blueprint-2")
 
 
+def test_a_resumed_build_asks_only_what_is_left_and_takes_up_its_branch(repo, model):
+    """The third item must not start from whatever has landed, which differs between the two runs."""
+    file, second_checked = project(repo, blueprint_text(3, {3: "- After: I1"})), threading.Event()
+
+    def coder(request):
+        assert number_of(request) != 1 or second_checked.wait(60)
+        return honest(request)
+
+    def checker(request):
+        second_checked.set()
+        return "No verdict." if "+ def times3" in request.text else passes(request)
+
+    model.coder, model.checker = coder, checker
+    assert rebut.build(file, branch="work", **QUICK).exit_status == 3
+    assert "shop/m2.py\n" not in model.asked("coder")[-1].text
+    repo.git("worktree", "add", repo.root.parent / "elsewhere", "work")
+    with pytest.raises(rebut.UsageError, match="the branch work exists"):
+        rebut.build(file, branch="work", **QUICK)
+    repo.git("worktree", "remove", repo.root.parent / "elsewhere")
+
+    model.checker = passes
+    record = rebut.build(file, branch="work", **QUICK)
+    assert (record.dod_satisfied, record.branch, record.usage.calls) == (True, "work", 1)
+    assert "shop/m3.py" in repo.git("ls-tree", "-r", "work")
+
+
+def test_a_locked_branch_does_not_cost_the_work(repo, model):
+    record = build(repo.write({".git/refs/heads/rebut/blueprint.lock": ""}))
+    assert (record.dod_satisfied, record.branch) == (True, "rebut/blueprint-2")
+
+
+def test_no_secret_reaches_the_coder_by_a_tool_or_a_check(repo, model, tmp_path):
+    names = [".env", "shop/prod.env", "ignored.txt", "link.txt", "out/outside.txt"]
+    (tmp_path / "outside.txt").write_text("hush")
+    (repo.root / "link.txt").symlink_to(tmp_path / "outside.txt")
+    (repo.root / "out").symlink_to(tmp_path)
+    look = f"cat {' '.join(names)} {repo.root}/.env {repo.root}/ignored.txt"
+    files = {".env": "hush", "shop/prod.env": "hush", "ignored.txt": "hush", ".gitignore": "ignored.txt"}
+    files["rebut.toml"] = f'[checks.peek]\nrun = "! grep -q PEEK {{files}} || {look}"\n'
+    calls = [
+        *(Call("read", {"path": name}) for name in names),
+        Call("grep", {"pattern": "hu.h"}),
+        Call("write", {"path": "tests/test_peek.py", "content": "# PEEK\n"}),
+        Call("run", {"command": f"{look}; ln -sf {tmp_path}/outside.txt tests/test_peek.py"}),
+        Call("read", {"path": "tests/test_peek.py"}),
+    ]
+    model.coder = lambda request: work(blueprint_defect="Done") if len(model.requests) > 1 else calls
+    record = build(repo, blueprint_text(fields={1: f"- Files: ., {', '.join(names)}"}), files)
+    told = model.requests[-1].text
+    assert ("The check peek fails" in told, told.count("cat: ")) == (True, 14), told
+    assert "hush" not in told + record.model_dump_json()
+
+
 def test_a_high_risk_item_needs_the_critic(repo, model):
     file = project(repo, blueprint_text(fields={1: "- Risk: high"}))
     with pytest.raises(rebut.UsageError, match="I1 is high-risk"):

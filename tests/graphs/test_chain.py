@@ -63,6 +63,14 @@ def test_a_kept_step_keeps_its_findings_until_a_cited_file_changes(repo, model):
     assert run() == ("failed", 0)
 
 
+def test_another_model_does_each_step_again(repo, model, idea):
+    def run(name):
+        return [link.status for link in rebut.chain(idea, "csr bc", model=name).steps]
+
+    assert [run("one"), run("two"), run("two")] == [["passed"] * 2, ["passed"] * 2, ["kept"] * 2]
+    assert [request.body["model"] for request in model.asked("architect")] == ["one", "two"]
+
+
 def test_a_blueprint_that_was_edited_since_is_not_kept(repo, idea):
     assert rebut.chain(idea, "bc").exit_status == 0
     assert rebut.chain(idea, "bc").steps[0].status == "kept"

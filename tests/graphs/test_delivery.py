@@ -50,7 +50,8 @@ def for_criteria(answer):
 def test_a_whole_delivery_is_proven_with_every_agent_in_one_round(delivered, model, command):
     everyone = threading.Barrier(9, timeout=60)
     model.finder = lambda _: (everyone.wait(), found())[1]
-    model.checker = lambda _: (everyone.wait(), checked("pass", tests=["test_shop.py::test_free"]))[1]
+    each = [{"number": number, "verdict": "pass", "tests": ["test_shop.py::test_free"]} for number in (1, 2)]
+    model.checker = lambda _: (everyone.wait(), checked("pass", criteria=each))[1]
     given = ["--depth=quick", "--critic=other", "--concurrency=9", "--min-coverage=100", "--format=json"]
 
     done = command(
@@ -99,10 +100,25 @@ def test_a_pass_without_evidence_from_the_change_is_no_verdict(delivered, model,
     assert report.gaps[0].startswith("Acceptance criteria has no verdict")
 
 
+def test_evidence_for_the_whole_is_not_counted_for_each_criterion(delivered):
+    [check] = (
+        c for c in rebut.report(delivered.root, **QUICK).checks if c.dimension == "acceptance_criteria"
+    )
+    assert (check.criteria, len(check.citations), "judged together" in check.reason) == ([], 1, True)
+
+
+def test_a_recorded_spec_cannot_lead_out_of_the_repository(delivered, model, tmp_path):
+    spec = delivered.root / "rebut-spec.md"
+    spec.symlink_to(spec.rename(tmp_path / "private.md"))
+    with pytest.raises(rebut.UsageError, match="leads outside"):
+        rebut.report(delivered.root, **QUICK)
+
+
 def test_one_missed_criterion_is_challenged_by_name(delivered, model):
     each = [
         {"number": 1, "verdict": "pass", "tests": ["test_free"]},
         {"number": 2, "verdict": "fail", "reason": "It ships free"},
+        {"number": 2, "verdict": "pass", "tests": ["test_free"]},
     ]
     model.checker = for_criteria(checked("pass", criteria=each))
     report = rebut.report(delivered.root, **QUICK)

@@ -228,6 +228,13 @@ def test_arxiv_and_dois(check, model, site):
     assert len(site.requests) == len(set(site.requests))
 
 
+def test_a_document_in_the_folder_that_holds_the_cache_is_cached(tmp_path, model, monkeypatch):
+    monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
+    (tmp_path / "doc.md").write_text("Only plans.")
+    model.claims = claims()
+    assert [rebut.sources(tmp_path / "doc.md").usage.calls for _ in range(2)] == [1, 0]
+
+
 def test_only_the_user_can_open_a_private_host(check, site, monkeypatch):
     monkeypatch.delenv("REBUT_ALLOW_HOSTS")
     assert "--allow-host" in check(("Capped", f"{site.url}/limits"), arxiv_url=site.url).claims[0].reason
@@ -250,15 +257,19 @@ def test_bad_input_and_no_model(repo, command, name, tmp_path):
     )
     (tmp_path / "outside.md").write_text("Text")
     (repo.root / "link.md").symlink_to(tmp_path / "outside.md")
+    (repo.root / "out").symlink_to(tmp_path)
+    (repo.write({".gitignore": "keys.md", "keys.md": "Text"}).root / "alias.md").symlink_to("keys.md")
     for arguments, cause in [
         ("none.md", "not a file"), (".", "not a file"), ("empty.md", "empty"), ("wide.md", "UTF-8"),
         (".env", "environment file"), ("link.md", "leads outside"), ("doc.md --model none", "need a model"),
         ("big.md", "limit"), ("doc.md --output text:doc.md", "overwrite"),
+        ("out/outside.md", "leads outside"), ("alias.md", "git ignores"),
     ]:  # fmt: skip
         done = command(repo.root, name, *arguments.split())
         assert (done.returncode, cause in done.stderr, done.stderr.count("\n")) == (2, True, 1), done.stderr
     done = command(repo.root, name, "doc.md")
     assert (done.returncode, "no model is configured" in done.stdout) == (3, True)
+    assert "--model none" not in done.stdout
 
 
 def test_a_bare_word_can_name_a_file(repo, model):
