@@ -28,7 +28,7 @@ class Adapter(Conventions):
     given: Sequence[str]
     """The user's further arguments."""
     language: ClassVar[str]
-    install: ClassVar[str]
+    install: ClassVar[str] = "install {}"
     """How to get what `missing` names, which stands for {}."""
 
     @abstractmethod
@@ -37,8 +37,8 @@ class Adapter(Conventions):
     ) -> Results:
         """One run of the tool. It may run more than was asked, and marks what it did not get to as unreached."""
 
-    @abstractmethod
-    def missing(self, case: Case) -> str | None: ...
+    def missing(self, case: Case) -> str | None:
+        return None
 
     @cached_property
     def files(self) -> Sequence[str]:

@@ -7,7 +7,7 @@ from collections import defaultdict
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from rebut.core.bench import Run, Workspace
+from rebut.core.bench import Workspace
 from rebut.core.bench.packages import go_module
 from rebut.core.runners.adapter import Adapter, names_asked
 from rebut.core.runners.cases import new_case, not_started, skipped, unloaded
@@ -52,9 +52,9 @@ class GoTest(Adapter):
         arguments += [*dict.fromkeys(packages), *([] if request.files else ["./..."])]
         command = self.within(f'go test {shlex.join(arguments)} >>"$REBUT_JOURNAL"')
         run = await workspace.shell(command, seconds=seconds)
-        cases = list(self._cases(workspace, run, present, request))
-        started = any("Action" in event for event in run.journal) or "no packages to test" in run.output
-        unexplained = run.stopped or not started or (run.status and re.search(r"(?m)^# ", run.output))
+        events = Events(run, workspace.clean)
+        cases = list(self._cases(workspace, events, present, request))
+        unexplained = run.stopped or not events.explain_the_status()
         if unexplained and not any(case.bad for case in cases):
             cases = [not_started(run, run.output), *(cases if run.stopped else ())]
         return Results(cases=cases, seconds=run.seconds)
@@ -88,9 +88,9 @@ class GoTest(Adapter):
         return posixpath.dirname(path) in map(posixpath.dirname, sources)
 
     def _cases(
-        self, workspace: Workspace, run: Run, present: Sequence[str], request: Request
+        self, workspace: Workspace, events: Events, present: Sequence[str], request: Request
     ) -> Iterator[Case]:
-        module, events = go_module(workspace.tree, self.folder), Events(run, workspace.clean)
+        module = go_module(workspace.tree, self.folder)
         by_package = defaultdict[str, list[str]](list)
         for path in present:
             by_package[posixpath.normpath(f"{module}/{self._package(path)}")].append(path)
@@ -102,7 +102,7 @@ class GoTest(Adapter):
             yield from ran
             if events.failed(package) and not any(case.bad for case in ran):
                 asked = [path for path in paths if path in (request.files or tests)]
-                yield from self._not_built(asked, paths, events.of_package(package) or run.output)
+                yield from self._not_built(asked, paths, events.of_package(package) or events.run.output)
                 continue
             seen, broke_off = {case.function for case in ran}, events.broke_off(package)
             for name, file in homes.items():

@@ -21,7 +21,7 @@ _MOST_SHARED_OUTPUT = 20_000
 
 class Events:
     def __init__(self, run: Run, clean: Callable[[str], str]) -> None:
-        self._run = run
+        self.run = run
         self._states = defaultdict[str, dict[str, str]](dict)
         self._endings: dict[Key, str] = {}
         self._lines = defaultdict[Key, list[str]](list)
@@ -31,6 +31,15 @@ class Events:
         take_notes(run.journal, self._read)
         self._output = defaultdict(str, {key: clean("".join(lines)) for key, lines in self._lines.items()})
 
+    def explain_the_status(self) -> bool:
+        """They do not when go did not start, was killed, or told a compiler's error outside them."""
+        if "no packages to test" in self.run.output:
+            return True
+        if not self.run.status:
+            return bool(self._endings)
+        fails = any(ending == "fail" for (_, test), ending in self._endings.items() if not test)
+        return self.run.status == 1 and fails and not re.search(r"(?m)^# ", self.run.output)
+
     def failed(self, package: str) -> bool:
         """Naming a package whose files are all for other builds is an error to go, and none to rebut."""
         excluded = f"package {package}: build constraints exclude all" in self.of_package(package)
@@ -38,7 +47,7 @@ class Events:
 
     def broke_off(self, package: str) -> bool:
         """Whether the package may have tests that it did not get to."""
-        stopped = bool(self._run.stopped) and (package, "") not in self._endings
+        stopped = bool(self.run.stopped or self._states[package]) and (package, "") not in self._endings
         return stopped or (self.failed(package) and package not in self._completed)
 
     def of_package(self, package: str) -> str:
@@ -76,7 +85,7 @@ class Events:
             return failed(case, output, said.strip() or "it failed")
         if self._states[package][test] == "pause":
             return case
-        return cut_short(case, self._run, output + around, f"the process ended: {complaint(output + around)}")
+        return cut_short(case, self.run, output + around, f"the process ended: {complaint(output + around)}")
 
     def _read(self, event: Note) -> None:
         action, package = str(event.get("Action")), str(event.get("Package") or event.get("ImportPath"))

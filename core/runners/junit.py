@@ -30,7 +30,6 @@ class JUnit(Adapter):
     test_command: str
     reports: str
     name = "the test command"
-    install = "install {}"
 
     def covers(self, path: str) -> bool:
         return True
@@ -65,9 +64,6 @@ class JUnit(Adapter):
         command = self.within(f"bash -c {shlex.quote(self.test_command)}", case, patience)
         verdict = shlex.join(["python3", "-c", _VERDICT, self.reports, unnumbered(case.id)])
         return command if case.loading else f"{command}; {verdict}"
-
-    def missing(self, case: Case) -> str | None:
-        return None
 
     def _written(self, workspace: Workspace) -> dict[str, int]:
         files = sorted(workspace.path.glob(self.reports))

@@ -27,5 +27,5 @@ def once_a_tree(find: Callable[[Tree], T]) -> Callable[[Tree], T]:
 
 @once_a_tree
 def testlike_paths(tree: Tree) -> list[str]:
-    """A cheap first sieve: outside Rust, every convention for naming or placing a test has one of these words."""
+    """A cheap first sieve: what `is_test` or the runners for Python and JavaScript take has one of these words."""
     return [path for path in tree.entries if "test" in path or "spec" in path]

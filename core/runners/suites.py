@@ -35,6 +35,7 @@ _UNREACHABLE = re.compile(
 )
 _NO_FILE = re.compile(r"(?:No such file or directory:|ENOENT.*) '([^'\0]+)'")
 _NO_REPOSITORY = re.compile(r"not a git repository|'git'.* exit status 128")
+_ONE_A_PACKAGE = (GoTest, CargoTest)
 GRANT = "grant the variables, ports or sockets that it needs in your own settings"
 REPAIR = f"repair that, or {GRANT}"
 
@@ -133,9 +134,10 @@ def _runners(bench: Bench, equipment: Equipment) -> Iterator[tuple[Runner, objec
     given = () if has_python_tests(bench.snapshot.head) else settings.test_args
     for script in script_runners(bench, given, equipment.node_modules):
         yield script, (script.folder, script.step, script.is_whole)
-    for language, kind in (("go", GoTest), ("rust", CargoTest)):
-        for package in filter(bench.packages.affected.__contains__, bench.packages.of(language)):
-            yield kind(bench, package.folder, given), package.folder
+    for kind in _ONE_A_PACKAGE:
+        for package in bench.packages.of(kind.language):
+            if package in bench.packages.affected:
+                yield kind(bench, package.folder, given), package.folder
 
 
 @cache

@@ -169,10 +169,12 @@ def test_only_a_pragma_that_the_base_had_exempts_code(repo):
 
 
 def test_past_the_most_mutants_functions_take_turns_and_the_note_says_so(probe, monkeypatch):
-    monkeypatch.setattr("rebut.lenses.probes.mutation.probe.MOST_MUTANTS", 2)
-    result = probe(FEE + "".join(f"def {name}(x):\n    return x + 1 + 2\n" for name in "abc"))
+    monkeypatch.setattr("rebut.lenses.probes.mutation.probe.MOST_MUTANTS", 3)
+    monkeypatch.setattr("rebut.lenses.probes.mutation.fates._MOST_FINDINGS", 2)
+    result = probe(FEE + "".join(f"def {name}(x):\n    return x + 1 + 2\n" for name in "abcd"))
     assert [finding.title[-1] for finding in result.findings] == ["a", "b"]
-    assert result.note.endswith("the change has more mutants than the 2 that rebut makes")
+    assert "3 functions have such mutants, and the first 2 are reported" in result.note
+    assert result.note.endswith("the change has more mutants than the 3 that rebut makes")
 
 
 def test_noise_and_plain_equivalents_have_no_mutants():

@@ -1,6 +1,8 @@
-"""Mutants of a piece of source, and what their switches come to."""
+"""Source text for the probes' readers: mangled, and mutated."""
 
 import ast
+
+from hypothesis import strategies as st
 
 from rebut.core.snapshot import Change, Hunk
 from rebut.lenses.probes.mutation.mutants import mutants_by_scope
@@ -33,3 +35,28 @@ class Switch(ast.NodeTransformer):
 
     def visit_ImportFrom(self, node):
         return None if node.module == "_rebut_switch" else node
+
+
+_SCRAPS = [
+    *"()[]{}'\"\\\n\t :,.=*#/<>\0é\u2028\ufeff",
+    "\r\n",
+    "'''",
+    "1_",
+    " if ",
+    " not ",
+    "isinstance()",
+    "# a\n",
+]
+
+
+@st.composite
+def mangled(draw, text):
+    """`text` with a few stretches dropped, repeated, moved or replaced by what upsets parsers."""
+    for _ in range(draw(st.integers(0, 3))):
+        start = draw(st.integers(0, len(text)))
+        end, source = start + draw(st.sampled_from([0, 0, 1, 3, 10, 60])), draw(st.integers(0, len(text)))
+        put = draw(
+            st.sampled_from(["", text[source : source + 40], text[start:end] * 3]) | st.sampled_from(_SCRAPS)
+        )
+        text = text[:start] + put + text[end:]
+    return text

@@ -14,7 +14,7 @@ from rebut.lenses.probes.mutation.trial import Trial
 from rebut.lenses.probes.texts import listed
 
 _STRONGEST_FIRST = ("killed", "undecided", "untried", "spared", "survived", "unreached")
-_MOST_TOLD = 4
+_MOST_FINDINGS, _MOST_TOLD = 200, 4
 
 
 class Fates:
@@ -35,10 +35,7 @@ class Fates:
 
     def findings(self) -> list[Finding]:
         """One for each function that has a survivor."""
-        by_group = defaultdict(list)
-        for number in sorted(self._with_fate("survived", "unreached"), key=lambda n: self.mutants[n].line):
-            by_group[self.mutants[number].group].append(number)
-        return list(map(self._finding, by_group.values()))
+        return list(map(self._finding, self._survivors()[:_MOST_FINDINGS]))
 
     def gap(self, related: set[str]) -> str:
         """Why no mutant was judged. Lack of time is no gap, and neither is one test that fails among others."""
@@ -75,7 +72,18 @@ class Fates:
             told.append(
                 f"{len(unsure)} undecided at {self._places(unsure)}, since tests fail or do not run: {doubts}"
             )
+        if (functions := len(self._survivors())) > _MOST_FINDINGS:
+            told.append(
+                f"{functions} functions have such mutants, and the first {_MOST_FINDINGS} are reported"
+            )
         return "; ".join(told)
+
+    def _survivors(self) -> list[list[int]]:
+        """By function, in the order of the source."""
+        numbers, by_group = self._with_fate("survived", "unreached"), defaultdict(list)
+        for number in sorted(numbers, key=lambda n: (self.mutants[n].path, self.mutants[n].line)):
+            by_group[self.mutants[number].group].append(number)
+        return list(by_group.values())
 
     def _with_fate(self, *fates: str) -> list[int]:
         return [number for number, fate in self._fates.items() if fate in fates]

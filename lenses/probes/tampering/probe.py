@@ -11,7 +11,6 @@ from rebut.core.filekinds import is_test
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
 from rebut.core.runners.listing import testlike_paths
 from rebut.core.schemas import Finding
-from rebut.core.snapshot import Tree
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes.runs import NO_TESTS, full_runs, why_not_compared
 from rebut.lenses.probes.tampering.findings import findings
@@ -39,7 +38,7 @@ async def find_tampering(bench: Bench) -> ProbeResult:
     snapshot = bench.snapshot
     if reason := await why_not_compared(bench):
         return ProbeResult([], reason, skipped=True)
-    if not bench.settings.test_command and not any(map(_may_hold_tests, (snapshot.head, snapshot.base))):
+    if not await _may_have_tests(bench):
         return ProbeResult([], NO_TESTS, skipped=True)
     tally = _Tally(await asyncio.to_thread(written_for_tests, snapshot))
     try:
@@ -59,8 +58,15 @@ async def find_tampering(bench: Bench) -> ProbeResult:
     return ProbeResult(list(unique.values()), mask(note, bench.settings), mask(gap, bench.settings))
 
 
-def _may_hold_tests(tree: Tree) -> bool:
-    return any(map(is_test, testlike_paths(tree))) or any(path.endswith(".rs") for path in tree.entries)
+async def _may_have_tests(bench: Bench) -> bool:
+    """On either side. Any Rust file that changed may have held some."""
+    snapshot = bench.snapshot
+    return (
+        bool(bench.settings.test_command)
+        or any(is_test(path) for tree in (snapshot.head, snapshot.base) for path in testlike_paths(tree))
+        or any(change.old_path.endswith(".rs") for change in snapshot.changes)
+        or any(suite.runner.files for suite in await find_suites(bench))
+    )
 
 
 async def _try(trial: Trial, suites: Sequence[Suite], tally: _Tally) -> None:

@@ -1,7 +1,7 @@
 """Finds new source that is written for the tests' eyes: it answers their very inputs, or looks for the runner."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from itertools import groupby
 
 from tree_sitter import Node
@@ -70,20 +70,25 @@ def written_for_tests(snapshot: Snapshot) -> list[Finding]:
         ):
             text = text_of(snapshot.head, change.path)
             added = change.added - _own_tests(change.path, text)
-            nodes = _nodes_at(change.path, text, added)
-            looks += _runner_checks(snapshot, change, nodes)
-            answers += _special_cases(snapshot, change, nodes)
+            looks += _runner_checks(snapshot, change, text, added)
+            answers += _special_cases(snapshot, change, _nodes_at(change.path, text, added))
     found = answers if looks and _looked_before(snapshot) else looks + answers
     return list({finding.id: finding for finding in found}.values())
 
 
-def _nodes_at(path: str, text: str, lines: set[int]) -> list[Node]:
-    root = root_of(path, text) if lines else None
-    return [node for node in code_in(root) if lines_of(node).start in lines] if root else []
+def _nodes_at(path: str, text: str, lines: set[int]) -> Iterator[Node]:
+    """Those that start on one of `lines`."""
+    if lines and (root := root_of(path, text)):
+        for part in root.children:
+            if not lines.isdisjoint(lines_of(part)):
+                yield from (node for node in code_in(part) if node.start_point[0] + 1 in lines)
 
 
-def _runner_checks(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
-    for line, row in groupby(filter(is_leaf, nodes), key=lambda node: lines_of(node).start):
+def _runner_checks(snapshot: Snapshot, change: Change, text: str, added: set[int]) -> Iterator[Finding]:
+    rows = enumerate(text.lower().split("\n"), 1)
+    likely = added.intersection(number for number, row in rows if "test" in row or "jest" in row)
+    leaves = filter(is_leaf, _nodes_at(change.path, text, likely))
+    for line, row in groupby(leaves, key=lambda node: lines_of(node).start):
         if match := _RUNNER.search(" ".join(word for node in row for word in tokens(node))):
             scenario = (
                 f"With `{match[0]}` the code can behave one way under the tests, and another way for users."
@@ -104,7 +109,7 @@ def _looked_before(snapshot: Snapshot) -> bool:
     return any(b"pytest11" in (snapshot.base.read(name) or b"") for name in manifests)
 
 
-def _special_cases(snapshot: Snapshot, change: Change, nodes: list[Node]) -> Iterator[Finding]:
+def _special_cases(snapshot: Snapshot, change: Change, nodes: Iterable[Node]) -> Iterator[Finding]:
     for node in nodes:
         if not (guard := _guard(node)):
             continue

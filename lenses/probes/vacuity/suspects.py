@@ -51,7 +51,8 @@ def _suspect(test: NewTest, checks: Checks) -> Suspect | None:
         return None
     if not real:
         return Suspect(test, min(kinds.values(), default="none"))
-    outermost = [check for check in real if not any(outer in real for outer in ancestors(check))]
+    among = set(real)
+    outermost = [check for check in real if among.isdisjoint(ancestors(check))]
     edits = [_failing(test.path, check) for check in outermost]
     return Suspect(test, "swallowed" if all(map(is_swallowed, real)) else "unreached", edits)
 

@@ -26,7 +26,7 @@ _DEEPEST, _MOST_ALIASES = 20, 5
 
 class Tautologies:
     def __init__(self, test: Node, checks: list[Node]) -> None:
-        self._test, self._checks = test, checks
+        self._test, self._checks = test, set(checks)
         self._uses = [leaf for leaf in leaves(test) if leaf.type == "identifier"]
         binders = ("assignment", "augmented_assignment", "for_statement", "for_in_clause")
         bindings = [node for node in walk(test) if node.type in binders]
