@@ -4,6 +4,7 @@ import os
 import re
 from bisect import bisect
 from collections.abc import Iterator, Mapping
+from itertools import accumulate
 
 from rebut.core.errors import UsageError
 from rebut.core.files import read_at_most, replace_file
@@ -124,7 +125,8 @@ def criteria(spec: Spec) -> list[str]:
     marker = r"(?:[-*+•]|\d+[.)、]) *(?:\[[ xX]\] )?(?!\*)"
     # The section was stripped, so the first item has lost its indent. The least of the others' is the list's.
     indent = min((len(found) for found in re.findall(rf"\n([ \t]*){marker}", text)), default=0)
-    indent = 0 if re.match(rf"{marker}.*[:\uff1a] *\n", text) else indent
+    if re.match(marker, text) and text.partition("\n")[0].rstrip(" ").endswith((":", "\uff1a")):
+        indent = 0  # the first item heads a list of its own
     prose, *items = re.split(rf"(?m)^[ \t]{{0,{indent}}}{marker}", text)
     paragraphs = [
         part for part in prose.split("\n\n") if not (items and part.strip(" \n*").endswith((":", "\uff1a")))
@@ -146,16 +148,16 @@ def _as_body(text: str) -> str:
 def outline(text: str) -> Iterator[tuple[int, str]]:
     """Each line, with its level if it is a heading. A fence that never closes is only text."""
     lines = [line.rstrip().replace("\xa0", " ") for line in text.splitlines()]
-    fenced = [number for number, line in enumerate(lines) if _FENCE.match(line)]
+    unindented = "\n".join(line.lstrip() for line in lines)
+    starts = [0, *accumulate(len(line.lstrip()) + 1 for line in lines)]
     resume = 0
     for number, line in enumerate(lines):
         if number < resume:
             continue
         following = lines[number + 1] if number + 1 < len(lines) else ""
         if fence := _FENCE.match(line):
-            later = (fenced[at] for at in range(bisect(fenced, number), len(fenced)))
-            ends = (n for n in later if lines[n].lstrip().startswith(fence[1]))
-            resume = next(ends, number) + 1
+            end = unindented.find(f"\n{fence[1]}", starts[number])
+            resume = 1 + (number if end < 0 else bisect(starts, end))
             yield from ((0, code) for code in lines[number:resume])
         elif marked := _MARKED.match(line):
             yield (len(marked[1]) if marked[2][:1].isspace() or _dimension(marked[2]) else 0), line

@@ -27,10 +27,9 @@ def decide(agent: Claude, call: Call, decision: Decision) -> None:
 
 
 def _decide(conversation: Conversation, call: Call) -> None:
-    state, decision = conversation.state, conversation.decision
-    if state.orphan or (call.source == "fork" and not state.stamp):
+    if conversation.state.orphan or (call.source == "fork" and not conversation.state.stamp):
         _find_parent(conversation, call)
-        state = conversation.state
+    state, decision = conversation.state, conversation.decision
     if call.kind in ("before", "after"):
         from rebut.gates import tools
 

@@ -74,22 +74,21 @@ class Tree:
         if not memory and self._log.state.last_run:
             self._log.record("tree_lost")
         current = self._survey(memory, named)
-        changes = [
-            (path, [kind, old, new, by_agent and not (checked_out and path not in current["files"])])
+        changes = {
+            path: [kind, old, new]
             for path, old, new in self._differences(memory, current, named if written else ())
             if (kind := self._kind(path, old))
-        ]
-        ours = [path for path, (kind, _, _, is_agents) in changes if kind == "source" and is_agents]
-        others = self._written_by_others([path for path in ours if path not in named])
-        for path, change in changes:
-            change[3] &= path not in others
-        for start in range(0, len(changes), _MOST_IN_AN_EVENT):
-            self._log.record("tree", changes=dict(changes[start : start + _MOST_IN_AN_EVENT]))
+        }
+        edits = {path for path in changes if by_agent and (path in current["files"] or not checked_out)}
+        edits -= self._written_by_others(edits.difference(named))
+        entries = [(path, [*change, path in edits]) for path, change in changes.items()]
+        for start in range(0, len(entries), _MOST_IN_AN_EVENT):
+            self._log.record("tree", changes=dict(entries[start : start + _MOST_IN_AN_EVENT]))
         if remember and memory != current:
             save(self._memory, current)
         if written:
-            self._claim([path for path in ours if path in named])
-        return sorted({*ours} - others)
+            self._claim(edits.intersection(named))
+        return sorted(path for path in edits if changes[path][0] == "source")
 
     def _survey(self, memory: dict[str, Any], named: Sequence[str]) -> dict[str, Any]:
         """HEAD, and for each file that differs from it: its blob there, its digest, and the stat that is of."""
@@ -119,14 +118,14 @@ class Tree:
             if old != new:
                 yield path, old, new
 
-    def _claim(self, paths: list[str]) -> None:
+    def _claim(self, paths: set[str]) -> None:
         """Tells the project's other conversations that these edits are not theirs."""
         if paths:
             earlier = [claim for claim in restore(self._claims).get("files", []) if claim[0] not in paths]
             own = [[path, stat_of(os.path.join(self._root, path)), self._name] for path in paths]
             save(self._claims, {"files": [*earlier, *own][-_MOST_WRITES_KEPT:]})
 
-    def _written_by_others(self, paths: list[str]) -> set[str]:
+    def _written_by_others(self, paths: set[str]) -> set[str]:
         claims = restore(self._claims).get("files", []) if paths else []
         return {
             path

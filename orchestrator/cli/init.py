@@ -17,7 +17,7 @@ if TYPE_CHECKING:
 def register(add_command: flags.AddCommand) -> None:
     parser = add_command(
         "init",
-        help="give this project's coding agents the review tool and the skills",
+        help="give this project's coding agents the review tool, the skills and the hooks",
         description="Adds rebut to the project settings of the coding agents in use, and keeps all else in them.",
     )
     parser.add_argument(

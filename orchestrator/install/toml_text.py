@@ -4,6 +4,7 @@ import re
 import tomllib
 from contextlib import suppress
 from functools import reduce
+from itertools import takewhile
 from typing import Any
 
 import tomlkit
@@ -36,13 +37,23 @@ def remove(text: str, keys: Keys) -> str:
     as_table = (rf"(\r?\n){{2}}{block}\Z", rf"(?m)(^\r?\n)?^{block}(\r?\n|\Z)")
     # Not by tomlkit where it can be helped: to that, the comments after a table belong to it.
     for pattern in as_table if isinstance(value, dict) else [rf"(?m)^{block}\r?\n"]:
-        if found := re.search(pattern, text):
-            return text[: found.start()] + text[found.end() :]
+        for found in re.finditer(pattern, text):
+            if _lacks(rest := text[: found.start()] + text[found.end() :], keys):  # or it stood in a string
+                return rest
     document = tomlkit.parse(text)
     holder = _holder(document, keys)
-    closing = re.search(r"(?m)(^[ \t]*(#.*)?\r?\n)*\Z", holder[keys[-1]].as_string())
+    lines = holder[keys[-1]].as_string().splitlines(keepends=True)
+    closing = "".join([*takewhile(lambda line: line.strip()[:1] in "#", reversed(lines))][::-1])
     del holder[keys[-1]]
-    return _with_kept(text, document.as_string(), closing[0] if closing and "#" in closing[0] else "")
+    return _with_kept(text, document.as_string(), closing if "#" in closing else "")
+
+
+def _lacks(text: str, keys: Keys) -> bool:
+    try:
+        _holder(tomllib.loads(text), keys)[keys[-1]]
+    except (KeyError, tomllib.TOMLDecodeError) as error:
+        return isinstance(error, KeyError)
+    return False
 
 
 def _with_kept(before: str, after: str, comments: str) -> str:

@@ -3,12 +3,13 @@
 import json
 import resource
 import subprocess
+import sys
 from pathlib import Path
 
 import pytest
 
 from support.cli import rebut
-from support.hooks import HOOK, TASK, Player, log_file
+from support.hooks import HOOK, SPEC, TASK, Player, log_file
 
 
 def capped():
@@ -75,6 +76,15 @@ def test_a_huge_settings_file(claude, project, name):
 def test_settings_that_are_nested_too_deeply(claude, project, text):
     project.write({"rebut.toml": text})
     assert "not valid TOML" in claude.send_apart("UserPromptSubmit", CAPPED, prompt=TASK).warning
+
+
+@pytest.mark.parametrize(
+    "text", ["- " + " " * 190_000 + "a: b", "# a\n" * 45_000], ids=["spaces", "headings"]
+)
+def test_a_spec_at_its_limit_is_read(text):
+    script = "import sys; from rebut.core.spec import *; print(len(criteria(parse_spec(sys.stdin.read()))))"
+    spec = SPEC.replace("- fee(1) is 2", f"{text}\n## Acceptance criteria\n- c").encode()
+    assert int(subprocess.check_output([sys.executable, "-P", "-c", script], input=spec, **CAPPED)) > 0
 
 
 def test_a_huge_log(edited):
