@@ -33,7 +33,7 @@ _VARIABLES = (
     "OPENAI_BASE_URL",
     *(
         f"REBUT_{name.upper()}"
-        for name, field in Settings.model_fields.items()
+        for name, field in sorted(Settings.model_fields.items())
         if isinstance(field.default, str | int | float | None)
     ),
     *("REBUT_CACHE_DIR", "REBUT_DEPTH_CAP", "XDG_CONFIG_HOME", "XDG_CACHE_HOME"),
