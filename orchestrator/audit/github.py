@@ -25,13 +25,13 @@ class GitHub:
         self._client, self._writes = client, 0
 
     def get(self, path: str) -> Any:
-        return self._send("GET", path).json()
+        return _body(self._send("GET", path))
 
     def pages(self, path: str) -> Iterator[dict[str, Any]]:
         url: str | None = f"{path}?per_page=100"
         while url:
             response = self._send("GET", url)
-            yield from response.json()
+            yield from _body(response)
             url = response.links.get("next", {}).get("url")
             if url and httpx2.URL(url).netloc != self._client.base_url.netloc:
                 raise GapError("GitHub's next page is on another host, which must not get the token")
@@ -59,6 +59,13 @@ class GitHub:
         if not response.is_success:
             raise RefusedError(response)
         return response
+
+
+def _body(response: httpx2.Response) -> Any:
+    try:
+        return response.json()
+    except ValueError:
+        raise GapError(f"{response.url.host} does not answer as GitHub's API; check GITHUB_API_URL") from None
 
 
 def _wait(response: httpx2.Response | None) -> float | None:
