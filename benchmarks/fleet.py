@@ -45,8 +45,8 @@ def measure(cluster, folder, repos, workers, latency):
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--latency", type=float, default=10)
-    parser.add_argument("--audits", type=int, default=24)
+    parser.add_argument("--latency", type=float, default=40)
+    parser.add_argument("--audits", type=int, default=12)
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as name, dev_server(Path(name)) as address:
         folder, seconds = Path(name), {}

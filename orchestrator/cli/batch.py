@@ -27,11 +27,8 @@ def run(arguments: argparse.Namespace) -> int:
         raise UsageError("--base is empty; name a ref, or leave it out")
     entries = read_entries(arguments.repo, arguments.repos)
     wished = wishes(arguments.paths, arguments.config, flags.options_from(arguments))
-    results = (
-        _Alone(arguments, entries[0])
-        if len(arguments.repo) == 1 and not arguments.repos
-        else _Many(arguments, entries)
-    )
+    is_alone = len(arguments.repo) == 1 and not arguments.repos
+    results = _Alone(arguments, entries[0]) if is_alone else _Many(arguments, entries)
 
     async def submit() -> None:
         async with open_fleet(cluster_from(arguments), tell) as fleet:
@@ -76,20 +73,22 @@ class _Many:
         self._outcomes: Counter[str] = Counter()
 
     def add(self, entry: Entry, ending: Ending) -> None:
-        if isinstance(ending, Report):
-            outcome, said, fields = ending.outcome, ending.summary, {"report": ending.model_dump(mode="json")}
-            if self._outputs and (unsaved := self._outputs[entry].save(ending)):
-                tell(*unsaved.values())
-                self._outcomes["not saved"] += 1
-        else:
-            outcome, said, fields = "not audited", f"Not audited: {ending}", {"error": str(ending)}
-        self._outcomes[outcome] += 1
-        line = (
-            json.dumps({"repo": str(entry), **fields})
-            if self._printed == "json"
-            else one_line(f"{entry}: {said}")
+        if not isinstance(ending, Report):
+            self._outcomes["not audited"] += 1
+            self._print(entry, f"Not audited: {ending}", error=str(ending))
+            return
+        self._outcomes[ending.outcome] += 1
+        if self._outputs and (unsaved := self._outputs[entry].save(ending)):
+            self._outcomes["not saved"] += 1
+            tell(*unsaved.values())
+        self._print(entry, ending.summary, report=ending.model_dump(mode="json"))
+
+    def _print(self, entry: Entry, summary: str, **fields: object) -> None:
+        is_json = self._printed == "json"
+        print(
+            json.dumps({"repo": str(entry), **fields}) if is_json else one_line(f"{entry}: {summary}"),
+            flush=True,
         )
-        print(line, flush=True)
 
     def close(self) -> int:
         tell(", ".join(f"{count} {outcome}" for outcome, count in self._outcomes.most_common()))

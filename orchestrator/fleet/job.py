@@ -128,12 +128,13 @@ def checkout_job(paths: Sequence[str], config: StrPath | None, options: Options)
     span = find_span(git, options, os.environ)
     request, _ = audit_request(".", paths, config, options, span)
     assert span.head
+    wished.paths = list(request.target.paths)
     job = Job(
-        **wished.model_dump() | {"paths": request.target.paths},
+        **wished.model_dump(),
         url=remote_of(git, span.head),
         head=span.head,
         base=span.base,
-        merged=span.merged and git.commit(span.merged),
+        merged=span.merged,
         label=span.range,
     )
     return job, request

@@ -26,7 +26,7 @@ class Share:
         self.limiter.ration(0)
         self._connection, self._limit = connection, limit
         self._name, self._serials = uuid.uuid4().hex, itertools.count()
-        self._slots = connection.client.get_workflow_handle_for(Slots.run, f"rebut-slots/{connection.queue}")
+        self._slots = connection.client.get_workflow_handle(f"rebut-slots/{connection.queue}")
         self._audits: set[asyncio.Task[object]] = set()
         self._busy = asyncio.Event()
 

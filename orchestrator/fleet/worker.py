@@ -7,7 +7,7 @@ import logging
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -31,11 +31,13 @@ from rebut.fleet.remotes import as_prefix, clone, require_allowed
 from rebut.fleet.share import AuditLimiter, Share
 from rebut.fleet.shelf import send_report, shelved_answers
 from rebut.fleet.workflows import Audit, Ending, Shelf, Slots
+from rebut.models import missing_model
 from rebut.options import Options
 
 MAX_AUDITS = 256
 _BEAT = timedelta(seconds=2)
 _EVENTS_IN_A_BEAT = 100
+_NAME_CHARS = 200
 _ATTEMPTS_AT_A_GAP = 3
 Result = TypeVar("Result")
 
@@ -53,14 +55,16 @@ async def serve(cluster: Cluster, terms: Terms, tell: Callable[[str], None]) -> 
     if not 1 <= terms.audits <= MAX_AUDITS:
         raise UsageError(f"--audits must be from 1 to {MAX_AUDITS}")
     terms = terms._replace(allowed=list(map(as_prefix, terms.allowed)))
-    limit = load_settings(Path.cwd(), terms.options, lambda _: None).concurrency
+    settings = load_settings(Path.cwd(), terms.options, lambda _: None)
+    if settings.model and (missing := missing_model(settings, "finder")):
+        raise UsageError(missing)  # such a worker would be the quickest to take audits, and spoil them all
     # Loaded later, these would hold the interpreter for long enough to stall the workflows.
     for module in ("rebut.graphs.review", "rebut.core.agents.endpoint", "genai_prices.data"):
         importlib.import_module(module)
     gc.freeze()
     logging.getLogger("temporalio").setLevel(logging.ERROR)  # it repeats what we tell, with a traceback
     connection = await cluster.connect()
-    share = Share(connection, limit)
+    share = Share(connection, settings.concurrency)
     with ThreadPoolExecutor(terms.audits) as threads:
         worker = Worker(
             connection.client,
@@ -77,7 +81,7 @@ async def serve(cluster: Cluster, terms: Terms, tell: Callable[[str], None]) -> 
         )
         tell(
             f"serving the task queue {connection.queue} at {connection.address}: "
-            f"{terms.audits} audits at once here, {limit} agents at once on all its workers"
+            f"{terms.audits} audits at once here, {settings.concurrency} agents at once on all its workers"
         )
         try:
             async with worker:
@@ -96,7 +100,7 @@ class _Progress:
 
     def notify(self, event: Event) -> None:
         self._events.pop(event.key, None)
-        self._events[event.key] = event
+        self._events[event.key] = replace(event, name=event.name[:_NAME_CHARS])
 
     async def beat(self) -> None:
         spent = await asyncio.to_thread(self.budget.usage) if self.budget else self.earlier

@@ -51,6 +51,14 @@ def test_a_fleets_flag_needs_the_address(command, tmp_path):
     assert "add --temporal" in command(tmp_path, "audit", "--repo=.").stderr
 
 
+@pytest.mark.parametrize(
+    ("flag", "said"), [("--audits=0", "from 1 to"), ("--allow=", "is empty"), ("--model=gpt-5.6", "no key")]
+)
+def test_a_worker_that_could_not_work_does_not_start(command, tmp_path, flag, said):
+    done = command(tmp_path, "worker", f"--temporal=127.0.0.1:{free_port()}", flag)
+    assert (done.returncode, said in done.stderr) == (2, True), done
+
+
 def test_only_a_fleet_needs_the_extra(tmp_path):
     script = """if True:
         import sys
@@ -64,11 +72,15 @@ def test_only_a_fleet_needs_the_extra(tmp_path):
     assert (done.stdout.splitlines()[-1], done.stderr.count("rebut[temporal]")) == ("[0, 2, 2]", 2), done
 
 
-def test_an_endless_list_is_refused_under_a_cap_on_memory(tmp_path):
+@pytest.mark.parametrize(
+    "flags", [["--temporal=127.0.0.1:1", "--repos=/dev/zero"], []], ids=["list", "event"]
+)
+def test_an_endless_file_is_refused_under_a_cap_on_memory(repo, monkeypatch, flags):
     def cap():
         resource.setrlimit(resource.RLIMIT_AS, (1 << 30, 1 << 30))
 
-    done = rebut(tmp_path, "audit", "--temporal=127.0.0.1:1", "--repos=/dev/zero", preexec_fn=cap)
+    monkeypatch.setenv("GITHUB_EVENT_PATH", "/dev/zero")
+    done = rebut(repo.root, "audit", *flags, preexec_fn=cap)
     assert (done.returncode, "over the limit" in done.stderr) == (2, True), done
 
 
