@@ -34,7 +34,7 @@ def read_baseline(data: bytes | None) -> dict[str, Dismissal]:
 def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
     """Appends, so that comments stay and branches merge. False when the finding was dismissed already."""
     file = root / BASELINE
-    if file.resolve() != file:
+    if file.is_symlink() or file.parent.is_symlink():
         raise UsageError(f"{BASELINE} is behind a symbolic link; make it a plain file")
     before = read_at_most(file, MAX_SETTINGS_BYTES) or b""
     earlier = read_baseline(before).get(dismissal.id)

@@ -36,9 +36,13 @@ def cache_outside(repo: Path) -> Path | None:
 def hold(build: Path, scratch: Path) -> None:
     """Keeps a folder of builds from being pruned for as long as a run's scratch folder lasts."""
     build.parent.mkdir(parents=True, exist_ok=True)
-    with locked(build.parent, fcntl.LOCK_SH), suppress(FileExistsError):
+    with locked(build.parent, fcntl.LOCK_EX):
         build.mkdir(exist_ok=True)
-        (build / f"{_HELD_BY}{scratch.name}").symlink_to(scratch)
+        own = build / f"{_HELD_BY}{scratch.name}"
+        for mark in build.glob(f"{_HELD_BY}*"):
+            if mark == own or not mark.exists():
+                mark.unlink()
+        own.symlink_to(scratch)
 
 
 def prune(megabytes: int) -> None:
@@ -58,13 +62,15 @@ def prune(megabytes: int) -> None:
             if entry.size <= room and not left_by_a_killed_run:
                 room -= entry.size
             else:
-                _evict(cache, entry.path)
+                with suppress(OSError):
+                    (_evict_build if entry.path.parent == cache / BUILDS else _evict_record)(entry.path)
 
 
 def _entries(cache: Path) -> Iterator[_Entry]:
-    yield from _files(cache / RECORDS)
-    for kind in ("built-", _DOOMED):
-        for build in (cache / BUILDS).glob(f"{kind}*"):
+    for kind in (cache / RECORDS).glob("*/*"):
+        yield from _files(kind)
+    for prefix in ("built-", _DOOMED):
+        for build in (cache / BUILDS).glob(f"{prefix}*"):
             files = list(_files(build))
             used = max((file.used for file in files), default=0)
             yield _Entry(used, sum(file.size for file in files), len(files), build)
@@ -74,18 +80,21 @@ def _files(folder: Path) -> Iterator[_Entry]:
     for path in (Path(above, name) for above, _, names in os.walk(folder) for name in names):
         with suppress(OSError):
             about = path.lstat()
-            yield _Entry(about.st_mtime, about.st_size, 1, path)
+            yield _Entry(about.st_mtime, max(about.st_size, about.st_blocks * 512), 1, path)
 
 
-def _evict(cache: Path, path: Path) -> None:
-    """Whoever writes in a folder, or takes hold of a build in it, locks that folder."""
-    with suppress(OSError):
-        with locked(path.parent, fcntl.LOCK_EX):
-            if path.parent != cache / BUILDS:
-                path.unlink()
-                return
-            if any(mark.exists() for mark in path.glob(f"{_HELD_BY}*")):
-                return
-            # Half a build must never pass for a whole one.
-            doomed = path.rename(path.with_name(f"{_DOOMED}{uuid4().hex}"))
-        remove(doomed)
+def _evict_record(file: Path) -> None:
+    with locked(file.parent, fcntl.LOCK_EX):  # as its writers do, so a draft that is still there is abandoned
+        file.unlink()
+    file.parent.rmdir()
+    file.parent.parent.rmdir()
+
+
+def _evict_build(build: Path) -> None:
+    with locked(build.parent, fcntl.LOCK_EX):
+        if any(mark.exists() for mark in build.glob(f"{_HELD_BY}*")):
+            return
+        doomed = build.rename(
+            build.with_name(f"{_DOOMED}{uuid4().hex}")
+        )  # half a build must not pass for one
+    remove(doomed)

@@ -46,7 +46,7 @@ def remove(folder: Path) -> None:
 
 @contextmanager
 def locked(folder: Path, how: int = fcntl.LOCK_EX | fcntl.LOCK_NB) -> Iterator[None]:
-    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY | os.O_NOFOLLOW)
+    descriptor = os.open(folder, os.O_RDONLY | os.O_DIRECTORY)
     try:
         fcntl.flock(descriptor, how)
         yield
@@ -67,5 +67,5 @@ def _claim_new(stack: ExitStack) -> Path:
 def _remove_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*{_SUFFIX}"):
         with suppress(OSError), locked(folder):
-            if folder.stat().st_uid == os.getuid():
+            if folder.lstat().st_uid == os.getuid():
                 remove(folder)

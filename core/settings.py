@@ -8,16 +8,20 @@ from pathlib import Path
 from typing import Annotated, Any, Literal
 
 from pydantic import AfterValidator, BaseModel, BeforeValidator, ConfigDict, Field, SecretStr, ValidationError
+from pydantic_core import ErrorDetails
 
 from rebut.core.errors import UsageError
 from rebut.core.paths import user_settings_name
 from rebut.core.schemas import Severity
 from rebut.core.settings_files import ReadFile, project_table, user_table
 
+_MOST_QUOTED = 200
+
+Name = Annotated[str, Field(pattern=r"^[^\x00]+$")]
+"""A name or a command, which a process could not be given with a NUL in it."""
 Words = Annotated[list[str], BeforeValidator(lambda value: [value] if isinstance(value, str) else value)]
-Arguments = Annotated[
-    list[str], BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
-]
+Argument = Annotated[str, Field(pattern=r"^[^\x00]*$")]
+Split = BeforeValidator(lambda value: shlex.split(value) if isinstance(value, str) else value)
 Url = Annotated[str, Field(pattern=r"^https?://([^/\s]*@)?([\w.-]+|\[[\w:.]+\])(:\d{1,5})?([/?]\S*)?$")]
 Commas = BeforeValidator(lambda value: value.replace(",", " ").split() if isinstance(value, str) else value)
 Host = Annotated[str, Field(pattern=r"^([\w.-]+|\[[\w:.]+\])(:\d{1,5})?$")]
@@ -39,33 +43,34 @@ def _plain_key(key: SecretStr) -> SecretStr:
     return key
 
 
-class Grants(BaseModel):
-    """What one project's tests may reach from the sandbox."""
+Key = Annotated[SecretStr, AfterValidator(_plain_key)]
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
+
+class _Table(BaseModel):
+    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+
+
+class Grants(_Table):
+    """What one project's tests may reach from the sandbox."""
 
     env: Words = []
     ports: list[Annotated[int, Field(ge=1, le=65535)]] = []
     sockets: list[Path] = []
 
 
-class RoleSettings(BaseModel):
+class RoleSettings(_Table):
     """A role's own model and endpoint. What is left out is the run's."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    model: str | None = Field(default=None, min_length=1)
+    model: Name | None = None
     base_url: Url | None = None
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Za-z_]\w*$")
     api: Api | None = None
 
 
-class CheckSettings(BaseModel):
+class CheckSettings(_Table):
     """A command of the inner ring. With {files} in it, it is given the edited files that match `files`."""
 
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    run: str = Field(pattern=r"^[^\x00]+$")
+    run: Name
     files: Words = ["*"]
 
     @property
@@ -73,10 +78,10 @@ class CheckSettings(BaseModel):
         return "{files}" in self.run
 
 
-class Settings(BaseModel):
-    model_config = ConfigDict(extra="forbid", frozen=True, allow_inf_nan=False)
+class _ProjectSettings(_Table):
+    """What a repository may set. It is untrusted, so nothing here says where code or keys go."""
 
-    model: str | None = Field(default=None, min_length=1)
+    model: Name | None = None
     depth: Literal["quick", "full"] = "full"
     lens: Words = []
     max_findings: int | None = Field(default=None, ge=1, le=1000)
@@ -85,14 +90,9 @@ class Settings(BaseModel):
     fail_on: Severity = "major"
     exclude: Words = []
     no_cache: bool = False
-    cache_megabytes: int = Field(default=1000, ge=1)
 
-    critic: str | None = Field(default=None, min_length=1)
     critic_seconds: float = Field(default=120, gt=0)
     critic_findings: int = Field(default=5, ge=1, le=20)
-    author: str | None = None
-    """The model, family or coding agent that wrote the change."""
-    families: dict[str, str] = {}
     verify: Literal["all", "single", "none"] = "all"
     min_coverage: float | None = Field(default=None, ge=0, le=100)
 
@@ -101,71 +101,61 @@ class Settings(BaseModel):
     max_cost: float | None = Field(default=None, gt=0)
     max_seconds: float | None = Field(default=None, gt=0)
     call_seconds: float = Field(default=600, gt=0)
-    shard_tokens: int = Field(default=24_000, ge=1000)
+    shard_tokens: int = Field(default=24_000, ge=1000, le=10_000_000)
 
-    python: str | None = Field(default=None, pattern=r"^[^\x00]+$")
-    setup: str | None = Field(default=None, pattern=r"^[^\x00]+$")
-    test_args: Arguments = []
-    test_command: str | None = Field(default=None, pattern=r"^[^\x00]+$")
+    python: Name | None = None
+    setup: Name | None = None
+    test_args: Annotated[list[Argument], Split] = []
+    test_command: Name | None = None
     junit_xml: Annotated[str, AfterValidator(_inside_the_project)] | None = None
     test_seconds: float | None = Field(default=120, gt=0)
     mutation_seconds: float = Field(default=60, gt=0)
     checks: dict[str, CheckSettings] = {}
 
+    max_rounds: int = Field(default=6, ge=2, le=20)
+    fetch_seconds: float = Field(default=30, gt=0, le=600)
+
+    gates: dict[str, Any] = {}
+    """Read and checked by the gates themselves."""
+
+
+class Settings(_ProjectSettings):
+    """With what only the user may set."""
+
     base_url: Url | None = None
-    api_key: Annotated[SecretStr, AfterValidator(_plain_key)] | None = None
+    api_key: Key | None = None
     api: Api = "auto"
     roles: dict[Role, RoleSettings] = {}
+    critic: Name | None = None
+    author: str | None = None
+    """The model, family or coding agent that wrote the change."""
+    families: dict[str, str] = {}
+
+    cache_megabytes: int = Field(default=1000, ge=1)
     no_sandbox: bool = False
     grants: Grants = Grants()
 
-    max_rounds: int = Field(default=6, ge=2, le=20)
-    fetch_seconds: float = Field(default=30, gt=0, le=600)
     allow_hosts: Annotated[list[Host], Commas] = []
     indexes: Annotated[list[Index], Commas] = []
     arxiv_url: Url = "https://export.arxiv.org"
     crossref_url: Url = "https://api.crossref.org"
     doi_url: Url = "https://doi.org"
     openalex_url: Url = "https://api.openalex.org"
-    openalex_api_key: Annotated[SecretStr, AfterValidator(_plain_key)] | None = None
-
-    gates: dict[str, Any] = {}
-    """Read and checked by the gates themselves."""
+    openalex_api_key: Key | None = None
 
     def without_test_budget(self) -> "Settings":
         """For audits and reports, which run every test unless a limit was asked for."""
-        return (
-            self
-            if "test_seconds" in self.model_fields_set
-            else self.model_copy(update={"test_seconds": None})
-        )
+        if "test_seconds" in self.model_fields_set:
+            return self
+        return self.model_copy(update={"test_seconds": None})
 
     @property
     def findings_a_shard(self) -> int:
         return self.max_findings or (4 if self.depth == "quick" else 12)
 
 
-_NEVER_FROM_A_PROJECT = (
-    "base_url",
-    "api_key",
-    "api",
-    "roles",
-    "cache_megabytes",
-    "critic",
-    "author",
-    "families",
-    "no_sandbox",
-    "grants",
-    "projects",
-    "allow_hosts",
-    "indexes",
-    "arxiv_url",
-    "crossref_url",
-    "doi_url",
-    "openalex_url",
-    "openalex_api_key",
-)
 BUDGETS = ("max_calls", "max_tokens", "max_cost", "max_seconds")
+_NEVER_FROM_A_PROJECT = {"projects", *Settings.model_fields} - {*_ProjectSettings.model_fields}
 _VARIABLES = {"OPENAI_BASE_URL": "base_url", "OPENAI_API_KEY": "api_key"} | {
     f"REBUT_{name.upper()}": name
     for name in Settings.model_fields
@@ -209,7 +199,7 @@ def _user_settings(root: Path) -> dict[str, Any]:
     if not isinstance(projects, dict):
         raise UsageError(f'projects in {file} must be tables, such as [projects."{root}"]')
     for folder, grants in projects.items():
-        if Path(folder).expanduser().resolve() == root:
+        if "\0" not in folder and os.path.realpath(os.path.expanduser(folder)) == str(root):  # noqa: PTH111
             values["grants"] = grants
     return _checked(values, file)
 
@@ -237,20 +227,27 @@ def _checked(values: Mapping[str, object], source: str) -> dict[str, Any]:
     try:
         settings = Settings.model_validate({_field_name(key): value for key, value in values.items()})
     except ValidationError as error:
-        problem = error.errors()[0]
-        name = ".".join(map(str, problem["loc"])).removesuffix(".[key]")
-        if problem["type"] == "extra_forbidden":
-            tables: dict[object, type[BaseModel]] = {"roles": RoleSettings, "checks": CheckSettings}
-            known = tables.get(problem["loc"][0], Settings).model_fields
-            close = difflib.get_close_matches(str(problem["loc"][-1]), known, n=1)
-            cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
-            raise UsageError(f"unknown setting {name} in {source}; {cure}") from None
-        if problem["type"] == "string_pattern_mismatch" and name.endswith("base_url"):
-            problem["msg"] = "it must be an address such as http://localhost:8080/v1"
-        shown = "" if "api_key" in name else f" = {problem['input']!r}"
-        if source == "the options":
-            name = f"{name} (--{name.replace('_', '-')})" if "_" in name else name
-        raise UsageError(
-            f"{name}{shown} in {source}: {problem['msg'].replace('Input should', 'it must')}"
-        ) from None
+        raise UsageError(_complaint(error.errors()[0], source)) from None
     return {name: getattr(settings, name) for name in settings.model_fields_set}
+
+
+def _complaint(problem: ErrorDetails, source: str) -> str:
+    name = ".".join(map(str, problem["loc"])).removesuffix(".[key]")[:_MOST_QUOTED]
+    if problem["type"] == "extra_forbidden":
+        tables: dict[object, type[BaseModel]] = {
+            "roles": RoleSettings,
+            "checks": CheckSettings,
+            "grants": Grants,
+        }
+        known = tables.get(problem["loc"][0], Settings).model_fields
+        close = difflib.get_close_matches(name.rpartition(".")[2], known, n=1)
+        cure = f"did you mean {close[0]}?" if close else f"use one of {', '.join(known)}"
+        return f"unknown setting {name} in {source}; {cure}"
+    cure = problem["msg"].replace("Input should", "it must")
+    if problem["type"] == "string_pattern_mismatch" and name.endswith("_url"):
+        cure = "it must be an address such as http://localhost:8080/v1"
+    elif problem["type"] == "string_pattern_mismatch" and "x00" in cure:
+        cure = "it must be text, and not empty"
+    shown = "" if "api_key" in name else f" = {repr(problem['input'])[:_MOST_QUOTED]}"
+    flag = f" (--{name.replace('_', '-')})" if source == "the options" and "_" in name else ""
+    return f"{name}{flag}{shown} in {source}: {cure}"

@@ -197,7 +197,7 @@ def _target(git: Git, folder: Path, paths: Sequence[StrPath], options: Options) 
 
 def _from_root(root: Path, folder: Path, path: StrPath) -> str:
     given = Path(os.path.normpath(folder / path))
-    for candidate in (given, given.resolve()):
+    for candidate in (given, Path(os.path.realpath(given))):
         if candidate.is_relative_to(root):
             return file_name(os.fsencode(candidate.relative_to(root)))
     raise UsageError(f"{path} is outside the repository {root}; name paths inside it")

@@ -5,6 +5,8 @@ import re
 from collections.abc import Sequence
 from typing import Any
 
+from pydantic_core import from_json, to_json
+
 from rebut.core.agents.arguments import is_broken
 from rebut.core.agents.protocol import Reply, Task, ToolCall, Turn
 from rebut.core.prices import Tokens
@@ -52,7 +54,7 @@ def chat_reply(body: Json) -> Reply:
         refusal=message.get("refusal") or filtered,
         tokens=_tokens(usage.get("prompt_tokens"), cached, usage.get("completion_tokens")),
         model=str(body.get("model") or ""),
-        echo=[message | {"role": "assistant"}],
+        echo=_storable([message | {"role": "assistant"}]),
     )
 
 
@@ -87,7 +89,7 @@ def responses_reply(body: Json) -> Reply:
         refusal=refusal or ("content filter" if stopped_by == "content_filter" else ""),
         tokens=_tokens(usage.get("input_tokens"), cached, usage.get("output_tokens")),
         model=str(body.get("model") or ""),
-        echo=output,
+        echo=_storable(output),
     )
 
 
@@ -110,6 +112,12 @@ def _call(call_id: str | None, function: Json) -> ToolCall:
     call = ToolCall(call_id or "", function["name"], function.get("arguments") or "{}")
     function["arguments"] = "{}" if is_broken(call.arguments) else call.arguments
     return call
+
+
+def _storable(echo: list[Json]) -> list[Json]:
+    """Raises ValueError for one that is nested too deeply for the cache to read back."""
+    from_json(to_json([echo]))
+    return echo
 
 
 def _tokens(*counts: object) -> Tokens | None:

@@ -10,6 +10,7 @@ from pathlib import Path
 
 from rebut.core import sandbox
 from rebut.core.errors import GapError
+from rebut.core.files import read_at_most
 from rebut.core.paths import cache_folder, config_folder
 from rebut.core.settings import Settings
 
@@ -39,9 +40,9 @@ class Interpreter:
         executable = executable.parent.resolve() / executable.name
         real = executable.resolve()
         homes = [real.parent]
-        if (config := executable.parent.parent / "pyvenv.cfg").is_file():
-            named = re.findall(r"^home *= *(.+?)\s*$", config.read_text(errors="replace"), re.MULTILINE)
-            homes += [Path(home).resolve() for home in named]
+        if (config := read_at_most(executable.parent.parent / "pyvenv.cfg", 100_000)) is not None:
+            named = re.findall(r"^home *= *([^\0\n]+)$", os.fsdecode(config), re.MULTILINE)
+            homes += [Path(os.path.realpath(home.strip())) for home in named]
         else:
             executable = real
         installed = (home for home in homes if any(home.parent.glob("lib*/py*3*/os.py")))

@@ -70,14 +70,14 @@ class Packages:
     def _all(self) -> dict[str, dict[PurePosixPath, Package]]:
         head = self._snapshot.head
         found = {name: list(self._folders(name)) for name in _MANIFESTS} | {"python": layout.projects(head)}
-        if any(language_of(path) == "script" for path in head.entries):
+        if any(path.endswith(SOURCES["script"]) for path in head.entries):
             found["script"].append(ROOT)  # node needs no manifest.
         return {name: {f: Package(name, f) for f in sorted(folders)} for name, folders in found.items()}
 
     def _folders(self, language: str) -> Iterator[PurePosixPath]:
         head, name = self._snapshot.head, _MANIFESTS[language]
         for path in head.entries:
-            if f"/{path}".endswith(f"/{name}") and not _NO_PACKAGE.search(path):
+            if path.endswith(name) and PurePosixPath(path).name == name and not _NO_PACKAGE.search(path):
                 manifest = head.read(path) or b""
                 # Some manifests only list a workspace's members, or set a folder's module type.
                 if language == "rust" and b"[package" not in manifest:

@@ -10,7 +10,7 @@ import shutil
 import tempfile
 from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any, BinaryIO
 
@@ -168,15 +168,16 @@ class Workspace:
         readable = [self.tools, *self._overlays, *self.prebuilt, *modules.readable]
         hidden, env = modules.hidden, dict[str, str]()
         for environment in equipment.environments:
-            policy = environment.interpreter.policy(self._writable, environment.checkouts, self._settings)
-            readable += [*policy.readable, *environment.installs.dependencies]
-            hidden += policy.hidden
+            own = environment.interpreter.policy(self._writable, environment.checkouts, self._settings)
+            readable += [*own.readable, *environment.installs.dependencies]
+            hidden += own.hidden
         for toolchain in equipment.toolchains.values():
             readable += toolchain.readable
             hidden += toolchain.hidden
             env |= toolchain.env
-        return replace(
-            policy,
+        return sandbox.Policy(
+            self._writable,
+            waived=self._settings.no_sandbox,
             readable=tuple(readable),
             hidden=tuple(hidden),
             env={
@@ -194,7 +195,7 @@ class Workspace:
                 "VIRTUAL_ENV": str(self.tools),
             },
             ports=tuple(grants.ports),
-            sockets=tuple(path.expanduser() for path in grants.sockets),
+            sockets=tuple(map(Path.expanduser, grants.sockets)),
         )
 
 

@@ -56,9 +56,8 @@ def finding_lines(finding: Finding, width: int | None) -> Iterator[Text]:
     yield from _field("Fix", finding.fix, width)
     yield from _field("Evidence", f"{finding.evidence}: {finding.reason}", width)
     if finding.reproduction:
-        for line in inert(f"$ {finding.reproduction.command}\n{output_tail(finding, _OUTPUT_LINES)}").split(
-            "\n"
-        ):
+        transcript = f"$ {finding.reproduction.command}\n{output_tail(finding, _OUTPUT_LINES)}"
+        for line in inert(transcript).split("\n"):
             yield Text(f"{'':{_LABEL_WIDTH}}│ {line}".rstrip(), "dim")
         yield from _field("Replay", f"rebut replay {finding.id}", width)
 
@@ -83,4 +82,6 @@ def section_lines(title: str, items: list[str], width: int | None) -> Iterator[T
 
 
 def _wrapped(text: str, width: int | None, indent: int) -> list[str]:
-    return textwrap.wrap(text, max(20, width - indent), break_on_hyphens=False) or [""] if width else [text]
+    if not width:
+        return [text]
+    return textwrap.wrap(text, max(20, width - indent), break_on_hyphens=False) or [""]

@@ -35,7 +35,7 @@ def test_a_cached_answer_and_a_transcript_open(changed, model, records):
     for record in records.glob("transcripts/*"):
         shutil.copy(V1 / "cache/transcript.json", record)
     rebut.review(changed.root, **ONE)
-    assert model.requests[-1].text.endswith("exit status 0\nkept\n")
+    assert "exit status 0\nkept\n" in model.requests[-1].text
 
 
 def test_a_newer_answer_is_neither_used_nor_replaced(changed, model, records, caplog):

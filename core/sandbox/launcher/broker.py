@@ -58,16 +58,15 @@ class Broker:
             self.files.change_metadata(question)
         elif question.name in PATHS:
             self.files.redirect(question)
-        elif question.name in ("setsid", "setpgid") or _inside(
-            question.numbers[TARGET.get(question.name, 0)]
-        ):
+        elif question.name in ("setsid", "setpgid") or _aims_inside(question):
             question.proceed()
         else:
             question.answer(errno.ESRCH)
 
 
-def _inside(target: int) -> bool:
-    """A process, the caller (0) or a group (negative). No group spans sessions, and the run has its own."""
+def _aims_inside(question: Question) -> bool:
+    """At a process, the caller (0) or a group (negative). No group spans sessions, and the run has its own."""
+    target = question.numbers[TARGET.get(question.name, 0)]
     if target < 0:
         return any(process.group == -target for process in descendants())
     return target == 0 or is_descendant(target)

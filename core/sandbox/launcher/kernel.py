@@ -39,19 +39,18 @@ NUMBERS = {
 
 def call(name: str, *arguments: object) -> int:
     """Strings and bytes go in as pointers, and arguments left out are zero. A failure raises OSError."""
-    words = [
-        ctypes.c_long(value)
-        if isinstance(value, int)
-        else os.fsencode(value)
-        if isinstance(value, str)
-        else value
-        for value in (NUMBERS[name], *arguments, *[0] * (6 - len(arguments)))
-    ]
+    words = map(_word, (NUMBERS[name], *arguments, *[0] * (6 - len(arguments))))
     result: int = libc.syscall(*words)
     if result < 0:
         subject = " ".join([name, *(value for value in arguments if isinstance(value, str))])
         raise OSError(ctypes.get_errno(), f"{subject}: {os.strerror(ctypes.get_errno())}")
     return result
+
+
+def _word(value: object) -> object:
+    if isinstance(value, int):
+        return ctypes.c_long(value)
+    return os.fsencode(value) if isinstance(value, str) else value
 
 
 def drop_privileges() -> None:

@@ -51,10 +51,9 @@ def main() -> None:
         if broker:
             broker.closing = True
         end_all(child)
-    while (
-        output.total <= request.output and select.select([printed], [], [], 0)[0] and _drain(printed, output)
-    ):
-        pass
+    while output.total <= request.output and select.select([printed], [], [], 0)[0]:
+        if not _drain(printed, output):
+            break
     if not stopped and output.total > request.output:
         stopped = "output"
     if not stopped and (status == 128 + SIGXFSZ or meter.filled_disk()):
