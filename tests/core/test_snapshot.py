@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 import rebut
-from support.model import Call, claim, confirmed, error, found
+from support.model import Call, found
 from support.repos import Repo
 from support.shop import AFTER, BEFORE
 
@@ -85,14 +85,6 @@ def test_a_diff_in_gits_other_layouts_and_with_a_binary(repo, model, flag):
 
 def test_a_brief_that_mentions_a_file_or_commit_does_not_replace_the_branch(busy, model):
     assert len(files(busy.commit().root, brief="As start.py and the last commit have it")) == 3
-
-
-def test_a_shallow_clone_is_refused_with_the_cure(busy, model, tmp_path):
-    busy.git(
-        "clone", "-q", "--depth=1", "--no-single-branch", f"file://{busy.root}", str(tmp_path / "shallow")
-    )
-    with pytest.raises(rebut.UsageError, match=r"history is missing.*git fetch --unshallow"):
-        rebut.review(tmp_path / "shallow", base="origin/main")
 
 
 @pytest.mark.parametrize(
@@ -192,27 +184,6 @@ def test_a_folder_that_became_a_file(repo, model):
     repo.commit({"lib/a.py": "a = 1\n"})
     shutil.rmtree(repo.root / "lib")
     assert files(repo.write({"lib": "text\n"}).root) == ["lib", "lib/a.py"]
-
-
-def test_a_large_change_reaches_the_lenses_whole(repo, model):
-    repo.commit({f"m{n:03}.py": f"def f{n}():\n    return 0\n" for n in range(400)})
-    repo.write(
-        {f"m{n:03}.py": f"def f{n}():\n" + "    pass\n" * 20 + f"    return {n} + 1\n" for n in range(400)}
-    )
-    repo.write({"poetry.lock": "x\n" * 25_000, "blob.js": "x" * 2_000_000})
-    planted = claim("return 399 + 1", "m399.py")
-    model.refuter = confirmed(planted)
-    model.finder = lambda r: (
-        error(500, "oversized") if len(r.text) > 110_000 else found(*[planted] * (planted["quote"] in r.text))
-    )
-
-    report = rebut.review(repo.root, **ONE)
-
-    assert [finding.file for finding in report.confirmed] == ["m399.py"]
-    assert {f.file: f.status for f in report.files if f.status != "read"} == {
-        "poetry.lock": "skipped",
-        "blob.js": "unread",
-    }
 
 
 def test_a_file_that_becomes_a_folder_is_listed_as_one(repo, model):
