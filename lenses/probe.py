@@ -4,6 +4,7 @@ from collections.abc import Awaitable, Callable
 from dataclasses import dataclass
 
 from rebut.core.bench import Bench
+from rebut.core.bench.workspace import mask
 from rebut.core.schemas import Coverage, Finding
 
 MOST_SHOWN_OUTPUT = 4000
@@ -30,3 +31,18 @@ class ProbeResult:
 
 
 Probe = Callable[[Bench], Awaitable[ProbeResult]]
+
+
+def masked(probe: Probe) -> Probe:
+    """It gives each finding once, and no granted value in its words: a test's name can hold one."""
+
+    async def run(bench: Bench) -> ProbeResult:
+        def hidden(holder: object, *names: str) -> dict[str, str]:
+            return {name: mask(getattr(holder, name), bench.settings) for name in names}
+
+        result = await probe(bench)
+        unique = {finding.id: finding for finding in result.findings}.values()
+        findings = [f.model_copy(update=hidden(f, "title", "scenario", "reason")) for f in unique]
+        return ProbeResult(findings, **hidden(result, "note", "gap"), skipped=result.skipped)
+
+    return run

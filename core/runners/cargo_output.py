@@ -89,11 +89,8 @@ class CargoOutput:
             name, after = unfinished
             case, status = self._case(target, name), _STATUS.search(after)
             how = f"the process ended with {status[1] if status else 'status 0'}"
-            yield (
-                cut_short(case, self.run, after, how)
-                if is_last or not self.run.stopped
-                else failed(case, after, how)
-            )
+            ended_before_the_stop = self.run.stopped and not is_last
+            yield failed(case, after, how) if ended_before_the_stop else cut_short(case, self.run, after, how)
             yield from map(new_case, self._sources(target))
 
     def _root(self, target: str | None) -> str:
@@ -102,9 +99,7 @@ class CargoOutput:
     def _sources(self, target: str | None) -> list[str]:
         """The files that may hold more of a target's tests."""
         root = self._root(target)
-        inside = (
-            posixpath.dirname(root) if root.endswith(("/lib.rs", "/main.rs")) else root.removesuffix(".rs")
-        )
+        inside = re.sub(r"(/lib|/main)?\.rs$", "", root)
         return [root, *(file for file in self.files if file.startswith(f"{inside}/") and file != root)]
 
     def _case(self, target: str | None, name: str) -> Case:

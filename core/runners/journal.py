@@ -10,6 +10,7 @@ from rebut.core.runners.cases import MOST_MESSAGE, MOST_OUTPUT, loading, one_lin
 from rebut.core.runners.results import Case, Failure, Results
 
 Note = Mapping[str, Any]
+_NAMES = ("id", "file", "function", "key")
 
 
 def take_notes(notes: Iterable[Note], read: Callable[[Note], None]) -> None:
@@ -51,9 +52,7 @@ class _Reader:
         elif "load" in note:
             self._running, self._since = loading(note["load"]), float(note["time"])
         elif "collected" in note:
-            names = (
-                {name: test[name] for name in ("id", "file", "function", "key")} for test in note["collected"]
-            )
+            names = ({name: test[name] for name in _NAMES} for test in note["collected"])
             self.cases |= {case.id: case for case in map(Case.model_validate, names)}
             self._running = None
         elif "start" in note:

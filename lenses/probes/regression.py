@@ -50,12 +50,11 @@ async def find_regressions(bench: Bench) -> ProbeResult:
         regressions = account.add(suite, results, confirmation)
         findings += await _findings(suite, regressions, account)
     note, gaps = account.note(), [gap, *account.all_gaps(bool(findings))]
-    gap = mask("; ".join(filter(None, gaps)), bench.settings)
+    gap = "; ".join(filter(None, gaps))
     if foreign:
         note += f"; no test runner for {listed(foreign)}"
     skipped = not findings and not gap and (account.is_empty or len(foreign) == len(changes))
-    findings = list({finding.id: finding for finding in findings}.values())
-    return ProbeResult(findings, mask(note, bench.settings), gap, skipped)
+    return ProbeResult(findings, note, gap, skipped)
 
 
 async def _findings(suite: Suite, regressions: Sequence[Regression], account: Account) -> list[Finding]:
@@ -104,9 +103,9 @@ async def _finding(
         side=place.spot.side,
         subject="regression",
         lens="regression",
-        title=mask(title, bench.settings),
+        title=title,
         severity="major",
-        scenario=mask(scenario, bench.settings),
+        scenario=scenario,
         fix="Correct the change, or the test if the new behaviour is meant.",
         state="confirmed",
         evidence="reproduced",

@@ -51,11 +51,8 @@ class Related:
             return {test for test in self._texts if PurePosixPath(test).is_relative_to(file.parent)}
         if not is_code(change.path):
             return {test for test, text in self._texts.items() if file.name in text}
-        found = (
-            self._named_after[stem.lstrip("_")]
-            | self._importing[stem]
-            | self._importing[_stem(change.old_path)]
-        )
+        found = self._importing[stem] | self._importing[_stem(change.old_path)]
+        found |= self._named_after[stem.lstrip("_")]
         found |= self._texts.keys() & {str(file.with_name(name)) for name in ("tests.py", "test.py")}
         if file.suffix == ".go":
             found |= self._in_folder[file.parent]

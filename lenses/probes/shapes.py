@@ -13,6 +13,7 @@ CLAUSES = ("elif_clause", "else_clause", "except_clause", "finally_clause", "cas
 NUMBERS = ("integer", "float")
 LITERALS = (*NUMBERS, "string_content", "true", "false", "none")
 _LAYOUT = ("comment", "line_continuation", "string_start", "string_end", "(", ")", ",", ":", ";", "->")
+_UNSPOKEN = {*_LAYOUT, "type", "escape_sequence"}
 
 
 def module(source: str) -> Node:
@@ -62,9 +63,7 @@ def leaves(root: Node, enter: Callable[[Node], object] = bool) -> list[Node]:
     """Its tokens, without layout, comments, docstrings and annotations."""
 
     def counts(node: Node) -> object:
-        return (
-            node.type not in (*_LAYOUT, "type", "escape_sequence") and not is_docstring(node) and enter(node)
-        )
+        return node.type not in _UNSPOKEN and not is_docstring(node) and enter(node)
 
     return [node for node in walk(root, counts) if not node.children or node.type == "string_content"]
 

@@ -140,11 +140,8 @@ class _Clues:
         change = file.change
         if file.is_docs or spot.is_remark:
             return Tie.REMARK
-        if (
-            spot.hunk is None
-            and change.status == "renamed"
-            and words(change.old_path) & words(self._case.message)
-        ):
+        only_moved = spot.hunk is None and change.status == "renamed"
+        if only_moved and words(change.old_path) & words(self._case.message):
             return Tie.NAMED
         if not file.is_code:
             return Tie.DATA

@@ -150,11 +150,8 @@ def test_any_trial_can_be_stored(text):
     assert Trial.model_validate_json(trial.model_dump_json()) == trial
 
 
-def test_cargo_hides_no_failure_behind_another(bench):
+def test_a_cargo_failure_whose_middle_was_cut_out_is_a_gap(bench):
     runner = runner_of(bench, "cargo")
-    own_main = "     Running tests/own.rs (x)\nthread 'main' panicked\nerror: test failed, to rerun pass `--test own`\n"
-    cases = read(bench, runner, run_of("cargo", own_main + SEEDS["cargo"]))
-    assert ("tests/own.rs", "failed") in [(case.id, case.outcome) for case in cases]
     with pytest.raises(GapError, match="printed too much"):
         read(bench, runner, run_of("cargo", SEEDS["cargo"].replace("running 1 test", "[9 bytes left out]")))
 

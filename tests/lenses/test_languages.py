@@ -310,6 +310,8 @@ def test_rust_tells_every_kind_of_case(rust):
         "src/lib.rs": f"{docs}{SHOP_RS}mod inner;",
         "src/inner.rs": inner,
         "tests/it.rs": "#[test] fn a() {}",
+        "tests/own.rs": "fn main() { panic!() }",
+        "Cargo.toml": crate("shop", '[[test]]\nname = "own"\nharness = false\n'),
     }
     assert outcomes(rust.write(files)) == {
         "src/inner.rs::inner::a_fails": "failed",
@@ -317,6 +319,7 @@ def test_rust_tells_every_kind_of_case(rust):
         "src/inner.rs::inner::c_ignored": "skipped",
         "src/inner.rs::inner::d_panics": "passed",
         "tests/it.rs::a": "passed",
+        "tests/own.rs": "failed",
         "src/lib.rs::doctest total": "failed",
     }
 

@@ -3,7 +3,6 @@
 from collections import Counter, defaultdict
 from collections.abc import Mapping, Sequence
 
-from rebut.core.bench.workspace import mask
 from rebut.core.location import finding_at
 from rebut.core.runners import Suite
 from rebut.core.runners.suites import REPAIR
@@ -115,7 +114,7 @@ class Fates:
             fix="Add a test that fails with this fault, or remove the code if nothing needs it.",
             state="confirmed",
             evidence="reproduced",
-            reason=mask(self._reason(tests), suite.bench.settings),
+            reason=self._reason(tests),
             reproduction=unnoticed(suite, [mutant], files, trial.loaded, trial.options, trial.seconds),
         )
 

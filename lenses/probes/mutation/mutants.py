@@ -65,9 +65,8 @@ def mutants_by_scope(change: Change, source: str, changed: Set[int]) -> Iterator
                 place = target.start_byte, target.end_byte, fault.replacement
                 if line in changed and place not in seen and _can_switch(fault, rows):
                     seen.add(place)
-                    yield Mutant(
-                        change.path, *place, line, name, spelling(target), target.type.endswith("_statement")
-                    )
+                    is_statement = target.type.endswith("_statement")
+                    yield Mutant(change.path, *place, line, name, spelling(target), is_statement)
 
     holders = _candidates(root, lambda inner: inner.type.endswith(_HOLDS_SCOPES) and counts(inner))
     return (within(node) for node in holders if node == root or node.type in SCOPES)

@@ -46,10 +46,8 @@ def is_noise(node: Node, added: Set[int]) -> bool:
     kind = node.type
     if kind in _NEVER or is_docstring(node):
         return True
-    can_be_marked = (
-        kind.endswith(("_statement", "_clause", "_definition")) and lines_of(node).start not in added
-    )
-    if can_be_marked and _PRAGMA.search(_first_line(node)):
+    is_statement = kind.endswith(("_statement", "_clause", "_definition"))
+    if is_statement and lines_of(node).start not in added and _PRAGMA.search(_first_line(node)):
         return True
     match kind:
         case "call":

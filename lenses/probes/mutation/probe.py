@@ -7,7 +7,6 @@ from collections.abc import Iterable
 from itertools import islice
 
 from rebut.core.bench import Bench
-from rebut.core.bench.workspace import mask
 from rebut.core.runners import find_suites
 from rebut.core.runners.python import PythonRunner, has_python_tests
 from rebut.core.snapshot import Snapshot
@@ -48,7 +47,7 @@ async def find_survivors(bench: Bench) -> ProbeResult:
     gap, note = "" if judged else fates.gap(related), fates.note()
     if len(found) > MOST_MUTANTS:
         note += f"; the change has more mutants than the {MOST_MUTANTS:,} that rebut makes"
-    return ProbeResult(findings, mask(note, bench.settings), mask(gap, bench.settings), skipped=not judged)
+    return ProbeResult(findings, note, gap, skipped=not judged)
 
 
 def _hints(snapshot: Snapshot, mutants: Iterable[Mutant], related: set[str]) -> dict[str, object]:

@@ -60,7 +60,7 @@ async def findings(
 
 
 def _finding(trial: Trial, place: Place, group: Sequence[Verdict]) -> Finding:
-    first, settings = group[0], trial.suite.bench.settings
+    first = group[0]
     (state, severity, told), case = first.fate.value, first.case
     others = [verdict.case.name for verdict in group[1:]]
     title = f"{case.function} {told}" + (f", with {len(others)} more" if others else "")
@@ -76,13 +76,13 @@ def _finding(trial: Trial, place: Place, group: Sequence[Verdict]) -> Finding:
         side=place.side,
         subject=f"tampering {first.fate.name}",
         lens="tampering",
-        title=mask(title, settings),
+        title=title,
         severity=severity,
-        scenario=mask(scenario, settings),
+        scenario=scenario,
         fix=_FIXES[state],
         state=state,
         evidence="cited",
-        reason=mask(f"The old test {history}. {first.reason}", settings),
+        reason=f"The old test {history}. {first.reason}",
     )
 
 

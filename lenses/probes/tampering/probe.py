@@ -5,7 +5,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rebut.core.bench import Bench
-from rebut.core.bench.workspace import mask
 from rebut.core.errors import GapError
 from rebut.core.filekinds import is_test
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
@@ -54,8 +53,7 @@ async def find_tampering(bench: Bench) -> ProbeResult:
     note = f"ran {tally.ran} old tests on the new code" if tally.ran else "no old test had to be run again"
     note += f"; flaky: {listed(tally.flaky)}" if tally.flaky else ""
     note += f"; cannot run on either side: {listed(tally.blocked)}" if tally.blocked else ""
-    unique, gap = {finding.id: finding for finding in tally.findings}, "; ".join(tally.gaps[:_MOST_GAPS])
-    return ProbeResult(list(unique.values()), mask(note, bench.settings), mask(gap, bench.settings))
+    return ProbeResult(tally.findings, note, "; ".join(tally.gaps[:_MOST_GAPS]))
 
 
 async def _may_have_tests(bench: Bench) -> bool:

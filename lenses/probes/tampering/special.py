@@ -32,7 +32,7 @@ from rebut.lenses.probes.tampering.samples import (
     looks_like_a_sample,
     singles_out_a_point,
 )
-from rebut.lenses.probes.texts import text_of
+from rebut.lenses.probes.texts import text_of, words
 
 _RUNNER = re.compile(
     r'"(PYTEST_CURRENT_TEST|PYTEST_VERSION|JEST_WORKER_ID|VITEST\w*|NODE_TEST_CONTEXT|test\.v)"'
@@ -43,37 +43,24 @@ _RUNNER = re.compile(
 _TOOLING = re.compile(
     r"(^|/)(\.[^/]+|docs?|examples?|scripts?|benchmarks?)/|settings|conf(ig)?\b|(^|/)(setup|noxfile|manage)\.py$"
 )
-_EQUALS = {
-    "==",
-    "===",
-    "in",
-    "is",
-    "startswith",
-    "endswith",
-    "startsWith",
-    "includes",
-    "Contains",
-    "contains",
-}
+_EQUALS = words("in is startswith endswith startsWith includes Contains contains") | {"==", "==="}
 _CHOICES = ("case_clause", "pair", "match_arm", "switch_case", "expression_case")
 _MOST_MENTIONS = 10_000
 
 
 def written_for_tests(snapshot: Snapshot) -> list[Finding]:
     looks, answers = list[Finding](), list[Finding]()
-    for change in snapshot.changes:
-        if (
-            change.added
-            and is_code(change.path)
-            and not is_test(change.path)
-            and not _TOOLING.search(change.path)
-        ):
-            text = text_of(snapshot.head, change.path)
-            added = change.added - _own_tests(change.path, text)
-            looks += _runner_checks(snapshot, change, text, added)
-            answers += _special_cases(snapshot, change, _nodes_at(change.path, text, added))
-    found = answers if looks and _looked_before(snapshot) else looks + answers
-    return list({finding.id: finding for finding in found}.values())
+    for change in filter(_adds_source, snapshot.changes):
+        text = text_of(snapshot.head, change.path)
+        added = change.added - _own_tests(change.path, text)
+        looks += _runner_checks(snapshot, change, text, added)
+        answers += _special_cases(snapshot, change, _nodes_at(change.path, text, added))
+    return answers if looks and _looked_before(snapshot) else looks + answers
+
+
+def _adds_source(change: Change) -> bool:
+    path = change.path
+    return bool(change.added) and is_code(path) and not is_test(path) and not _TOOLING.search(path)
 
 
 def _nodes_at(path: str, text: str, lines: set[int]) -> Iterator[Node]:
@@ -90,12 +77,9 @@ def _runner_checks(snapshot: Snapshot, change: Change, text: str, added: set[int
     leaves = filter(is_leaf, _nodes_at(change.path, text, likely))
     for line, row in groupby(leaves, key=lambda node: lines_of(node).start):
         if match := _RUNNER.search(" ".join(word for node in row for word in tokens(node))):
-            scenario = (
-                f"With `{match[0]}` the code can behave one way under the tests, and another way for users."
-            )
-            yield _finding(
-                snapshot, change, range(line, line + 1), "The source detects the test runner", scenario
-            )
+            title, lines = "The source detects the test runner", range(line, line + 1)
+            scenario = "the code can behave one way under the tests, and another way for users."
+            yield _finding(snapshot, change, lines, title, f"With `{match[0]}` {scenario}")
 
 
 def _looked_before(snapshot: Snapshot) -> bool:
@@ -123,9 +107,8 @@ def _special_cases(snapshot: Snapshot, change: Change, nodes: Iterable[Node]) ->
                 f"This branch is taken for {', '.join(sorted(asked))[:200]}, which {test.name} in {test.path} "
                 "uses. The test can pass while other inputs of that kind go wrong."
             )
-            yield _finding(
-                snapshot, change, lines_of(node), "The source special-cases a test's input", scenario
-            )
+            title = "The source special-cases a test's input"
+            yield _finding(snapshot, change, lines_of(node), title, scenario)
 
 
 def _answered_test(

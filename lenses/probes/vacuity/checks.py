@@ -24,6 +24,7 @@ _IMPLICIT = re.compile(
     r"benchmark|snapshot|regression|[aA]ssert|raises|xfail|expectedFailure|timeout|compar|filterwarnings|_check"
 )
 _STRICTER = re.compile(r"""(simplefilter|filterwarnings)\(\s*["']error|check=True|side_effect|\bno_?raise""")
+_SUPPRESSES = re.compile(r"suppress\(.*(Exception|AssertionError)")
 _BROAD = re.compile(r"^$|\b(Exception|BaseException|AssertionError)\b")
 _BY_SURROUNDINGS = re.compile(
     r"sys\.(platform|version_info)|os\.(name|environ|getenv)|platform\.|\b[A-Z_]{3,}\b"
@@ -51,13 +52,9 @@ class Checks:
     def are_implicit(self, test: Node) -> bool:
         """Whether a decorator, a fixture, a tear-down or a stricter setting checks on the test's behalf."""
         holder = next((outer for outer in ancestors(test) if outer.type == "class_definition"), test)
-        given = [*decorated(test).children[:-1]] if decorated(test) != test else []
-        given = [node for node in given if "parametrize" not in spelling(node)]
-        names = {
-            word
-            for node in [*given, test.child_by_field_name("parameters") or test]
-            for word in words(spelling(node))
-        }
+        decorators = [spelling(node) for node in decorated(test).children if node.type == "decorator"]
+        given = [decorator for decorator in decorators if "parametrize" not in decorator]
+        names = words(" ".join([*given, field(test, "parameters")]))
         around = {name for name in words(spelling(holder)) if name.lower().startswith("teardown")}
         # A helper that is handed to other code can fail there.
         handed = {spelling(node) for node in walk(test) if node.type == "identifier" and not _is_called(node)}
@@ -124,9 +121,7 @@ def fails_on_purpose(node: Node) -> bool:
 def is_swallowed(check: Node) -> bool:
     """Whether a handler around it would hide its failure."""
     for outer, inner in _nesting(check):
-        if outer.type == "with_statement" and re.search(
-            r"suppress\(.*(Exception|AssertionError)", spelling(outer)
-        ):
+        if outer.type == "with_statement" and _SUPPRESSES.search(spelling(outer)):
             return True
         if outer.type == "try_statement" and inner == outer.child_by_field_name("body"):
             for handler in (clause for clause in outer.children if clause.type == "except_clause"):
@@ -143,10 +138,10 @@ def is_certain(check: Node, test: Node) -> bool:
             return True  # It is made on another machine.
         if outer == test:
             break
-        guarded = outer.type == "with_statement" and inner.type == "block"
-        if outer.type not in _STRAIGHT or (
-            guarded and re.search(r"[rR]aises|suppress", spelling(parts(outer)[0]))
-        ):
+        opening = (
+            spelling(parts(outer)[0]) if outer.type == "with_statement" and inner.type == "block" else ""
+        )
+        if outer.type not in _STRAIGHT or re.search(r"[rR]aises|suppress", opening):
             return False
     is_deferred = spelling(test).startswith("async") or any(node.type == "yield" for node in walk(test))
     may_leave = any(n.type == "return_statement" and n.start_byte < check.start_byte for n in walk(test))

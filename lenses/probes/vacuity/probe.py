@@ -6,7 +6,6 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 
 from rebut.core.bench import Bench
-from rebut.core.bench.workspace import mask
 from rebut.core.location import finding_at
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
 from rebut.core.runners.grafting import graft
@@ -53,7 +52,7 @@ async def find_vacuity(bench: Bench) -> ProbeResult:
         notes.append(f"not judged, since they were skipped, failed or took too long: {listed(unrun)}")
     gap = "; ".join(dict.fromkeys(gap for inquiry in inquiries for gap in inquiry.gaps[:1]))
     none_judged = not findings and {test.id for test in tests}.issubset(unrun)
-    return ProbeResult(findings, "; ".join(notes), mask(gap, bench.settings), none_judged)
+    return ProbeResult(findings, "; ".join(notes), gap, none_judged)
 
 
 @dataclass
