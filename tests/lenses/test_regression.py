@@ -6,7 +6,9 @@ from functools import partial
 import pytest
 
 from rebut.core.snapshot import Target
+from rebut.lenses.probes.confirming import EXTRA_SECONDS
 from support import projects
+from support.projects import one_repeat  # noqa: F401
 
 CART = "LIMIT = 10\n\ndef total(prices):\n    prices = list(prices)\n    return sum(prices)\n"
 WRONG = CART.replace("sum(prices)", "sum(prices) + 1")
@@ -24,13 +26,18 @@ def probe(repo, bare_python):
     return partial(projects.probe, repo, python=bare_python)
 
 
+@pytest.fixture
+def all_repeats(monkeypatch):
+    monkeypatch.setattr("rebut.lenses.probes.confirming.EXTRA_SECONDS", EXTRA_SECONDS)
+
+
 def place(result):
     assert not result.gap
     (finding,) = result.findings
     return finding.file, finding.line
 
 
-def test_failures_through_one_line_are_one_reproduced_finding(repo, probe, bare_python):
+def test_failures_through_one_line_are_one_reproduced_finding(repo, probe, all_repeats, bare_python):
     repo.commit({"tests/test_cart.py": suite(a=SUMS, b=SUMS, old="self.fail()")})
     repo.write({"cart.py": WRONG.replace("list(", "tuple(") + "# end\n"})
     (finding,) = probe().findings
@@ -109,7 +116,7 @@ def test_an_old_failure_that_moved_is_no_finding(repo, probe):
     assert "1 failed before the change too" in result.note
 
 
-def test_a_flaky_test_is_no_finding(repo, probe, tmp_path):
+def test_a_flaky_test_is_no_finding(repo, probe, all_repeats, tmp_path):
     count = f"open('{tmp_path}/count', 'a+')"
     repo.commit({"tests/test_luck.py": suite(luck=f"f = {count}; f.write('x'); assert f.tell() % 2 == 0")})
     repo.write({"cart.py": CART + "X = 1\n"})
@@ -118,7 +125,7 @@ def test_a_flaky_test_is_no_finding(repo, probe, tmp_path):
     assert "1 flaky" in result.note
 
 
-def test_a_failure_in_suite_order_is_real(repo, probe):
+def test_a_failure_in_suite_order_is_real(repo, probe, all_repeats):
     repo.commit({"tests/test_cart.py": suite(a=SUMS, b="pass", c="self.assertEqual(cart.LIMIT, 10)")})
     repo.write({"cart.py": CART.replace("prices = list(prices)", "globals()['LIMIT'] = 0")})
     result = probe()
@@ -178,6 +185,14 @@ def test_what_the_probe_does_not_apply_to(repo, probe):
     repo.commit({"tests/test_cart.py": None}).write({"cart.py": WRONG})
     result = probe()
     assert (result.skipped, result.note) == (True, "the project has no tests that rebut can run")
+
+
+def test_a_granted_value_in_the_name_of_a_test_is_masked(repo, probe, monkeypatch):
+    monkeypatch.setenv("SHOP_KEY", "sesame")
+    repo.commit({"tests/test_cart.py": suite(sums=SUMS, sesame="self.fail()")}).write(
+        {"cart.py": CART + "\n"}
+    )
+    assert "T::test_$SHOP_KEY" in probe(grants={"env": ["SHOP_KEY"]}).note
 
 
 def test_code_without_a_runner_is_never_clean(repo, probe):

@@ -3,6 +3,7 @@
 import pytest
 
 import rebut
+from support.projects import one_repeat  # noqa: F401
 from support.shop import AFTER, BEFORE
 
 pytestmark = pytest.mark.usefixtures("lean")

@@ -12,6 +12,7 @@ from rebut.lenses.probes import PROBES
 from rebut.lenses.probes.tampering.reading import Passage
 from rebut.lenses.probes.tampering.tripwire import with_tripwires
 from support import projects
+from support.projects import one_repeat  # noqa: F401
 
 CONFIRMED, MAJOR, MINOR = ("confirmed", "major"), ("escalated", "major"), ("escalated", "minor")
 OLD = "assert F(1) == 2\nassert F(-1) == -2"
@@ -53,11 +54,6 @@ def module(*methods, imports="calc"):
 
 def calc(names, body="x * 2"):
     return "".join(f"def {name}(x):\n    return {body}\n\n\n" for name in names)
-
-
-@pytest.fixture(autouse=True)
-def one_repeat(monkeypatch):
-    monkeypatch.setattr("rebut.lenses.probes.confirming.EXTRA_SECONDS", 0)
 
 
 @pytest.fixture(scope="module")

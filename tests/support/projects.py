@@ -6,6 +6,8 @@ import sys
 import sysconfig
 from contextlib import contextmanager
 
+import pytest
+
 from rebut.core.bench import Bench
 from rebut.core.git import Git
 from rebut.core.settings import Settings
@@ -49,3 +51,9 @@ def probe(repo, target=None, **settings):
     """The `regression` probe's result, with our own interpreter unless the settings name another."""
     with bench_for(repo, target, **{"python": sys.executable} | settings) as bench:
         return asyncio.run(PROBES["regression"](bench))
+
+
+@pytest.fixture(autouse=True)
+def one_repeat(monkeypatch):
+    """In a module that imports this, a failure is run once more on each side, and not four times."""
+    monkeypatch.setattr("rebut.lenses.probes.confirming.EXTRA_SECONDS", 0)
