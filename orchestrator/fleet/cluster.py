@@ -3,8 +3,10 @@
 import asyncio
 from collections.abc import Iterator
 from contextlib import contextmanager
+from datetime import timedelta
 from typing import NamedTuple
 
+import tenacity
 from temporalio.api.enums.v1 import TaskQueueType
 from temporalio.api.taskqueue.v1 import TaskQueue
 from temporalio.api.workflowservice.v1 import DescribeTaskQueueRequest
@@ -15,7 +17,14 @@ from temporalio.service import RPCError, RPCStatusCode
 
 from rebut.core.errors import GapError, UsageError
 
-_CONNECT_SECONDS = 20
+_PATIENCE = timedelta(seconds=20)
+_PASSING = (
+    RPCStatusCode.UNAVAILABLE,
+    RPCStatusCode.UNKNOWN,
+    RPCStatusCode.DEADLINE_EXCEEDED,
+    RPCStatusCode.RESOURCE_EXHAUSTED,
+    RPCStatusCode.CANCELLED,
+)
 _REFUSALS = {
     RPCStatusCode.NOT_FOUND: "check --namespace",
     RPCStatusCode.UNAUTHENTICATED: "check TEMPORAL_API_KEY",
@@ -39,7 +48,8 @@ class Connection(NamedTuple):
             task_queue=TaskQueue(name=self.queue),
             task_queue_type=TaskQueueType.TASK_QUEUE_TYPE_WORKFLOW,
         )
-        return bool((await self.client.workflow_service.describe_task_queue(request)).pollers)
+        service = self.client.workflow_service
+        return bool((await service.describe_task_queue(request, timeout=_PATIENCE)).pollers)
 
     @contextmanager
     def explained(self) -> Iterator[None]:
@@ -71,7 +81,9 @@ class Cluster(NamedTuple):
         # The SDK's core would write its log to standard output, into the report.
         quiet = Runtime(telemetry=TelemetryConfig(logging=None))
         try:
-            client = await asyncio.wait_for(Client.connect(**config, runtime=quiet), _CONNECT_SECONDS)
+            client = await asyncio.wait_for(
+                Client.connect(**config, runtime=quiet), _PATIENCE.total_seconds()
+            )
         except ValueError as error:
             raise UsageError(
                 f"cannot connect to {address!r} ({error}); write the address as HOST:PORT"
@@ -85,3 +97,12 @@ class Cluster(NamedTuple):
         with connection.explained():
             await connection.has_workers()  # the first call that the namespace and the key have to pass
         return connection
+
+
+def through_outages() -> tenacity.AsyncRetrying:
+    """Tries until it is cancelled."""
+
+    def is_passing(error: BaseException) -> bool:
+        return isinstance(error, RPCError) and error.status in _PASSING
+
+    return tenacity.AsyncRetrying(retry=tenacity.retry_if_exception(is_passing), wait=tenacity.wait_fixed(1))

@@ -4,6 +4,7 @@ import asyncio
 import json
 from collections import UserDict
 from collections.abc import AsyncIterator, Awaitable, Callable
+from concurrent.futures import Future
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
@@ -14,7 +15,7 @@ from temporalio.service import RPCError, RPCStatusCode
 from rebut.core.errors import GapError, UsageError
 from rebut.core.schemas import Report
 from rebut.core.store import FORMAT, digest, shelves
-from rebut.fleet.cluster import Connection
+from rebut.fleet.cluster import Connection, through_outages
 from rebut.fleet.workflows import TASK_TIMEOUT, Ending, Shelf
 
 # Temporal takes 2 MB in a payload, and 50 MB in a history. Each size is of the text as JSON writes it.
@@ -29,26 +30,31 @@ _PATIENCE_SECONDS = 10
 class _Records(UserDict[str, str]):
     """Each new record is sent to the cluster at once, in the background."""
 
-    def __init__(self, known: dict[str, str], send: Callable[[str, str], Awaitable[None]]) -> None:
+    def __init__(self, known: dict[str, str], send: Callable[[str, str], Future[None]]) -> None:
         self.data, self._send = known, send
-        self._sending: set[asyncio.Future[None]] = set()
+        self._sending: list[Future[None]] = []
 
     def __setitem__(self, key: str, text: str) -> None:
         if self.data.get(key) != text and len(json.dumps(text)) <= MAX_ANSWER_BYTES:
-            self._sending.add(task := asyncio.ensure_future(self._send(key, text)))
-            task.add_done_callback(self._sending.discard)
+            self._sending.append(self._send(key, text))
         self.data[key] = text
 
     async def sent(self) -> None:
+        self._sending = [sending for sending in self._sending if not sending.done()]
         if self._sending:
-            await asyncio.wait(self._sending, timeout=_PATIENCE_SECONDS)
+            await asyncio.wait(
+                [asyncio.wrap_future(each) for each in self._sending], timeout=_PATIENCE_SECONDS
+            )
 
 
 @asynccontextmanager
 async def shelved_answers(
-    connection: Connection, *subject: str
+    connection: Connection, lasting: asyncio.AbstractEventLoop, *subject: str
 ) -> AsyncIterator[Callable[[], Awaitable[None]]]:
-    """Inside, answers are kept on the cluster. It yields a wait for those so far to have arrived there."""
+    """Inside, answers are kept on the cluster. It yields a wait for those so far to have arrived there.
+
+    They are sent from the `lasting` loop, so that one which comes during an outage outlives its audit.
+    """
     client, queue = connection
 
     async def signal(records: dict[str, str]) -> WorkflowHandle[Any, Any]:
@@ -62,10 +68,11 @@ async def shelved_answers(
         )
 
     async def send(key: str, text: str) -> None:
-        with suppress(RPCError):  # the SDK has tried again already, and the audit itself needs no shelf
-            await signal({key: text})
+        with suppress(RPCError):  # the audit itself needs no shelf
+            await through_outages()(signal, {key: text})
 
-    records = _Records(await _read(client, (await signal({})).id), send)
+    known = await _read(client, (await signal({})).id)
+    records = _Records(known, lambda key, text: asyncio.run_coroutine_threadsafe(send(key, text), lasting))
     token = shelves.set(dict.fromkeys(_KINDS, records))
     try:
         yield records.sent

@@ -6,16 +6,15 @@ from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager, suppress
 from typing import Any
 
-import tenacity
 from temporalio.client import WorkflowFailureError, WorkflowHandle
 from temporalio.exceptions import ApplicationError, TerminatedError, WorkflowAlreadyStartedError
-from temporalio.service import RPCError, RPCStatusCode
+from temporalio.service import RPCError
 
 from rebut.core.errors import GapError, UsageError
 from rebut.core.events import Event, Notify
 from rebut.core.schemas import Report
 from rebut.core.store import digest
-from rebut.fleet.cluster import Cluster, Connection
+from rebut.fleet.cluster import Cluster, Connection, through_outages
 from rebut.fleet.job import Job
 from rebut.fleet.remotes import short_name
 from rebut.fleet.shelf import read_report
@@ -27,13 +26,6 @@ _LOOK_SECONDS = 2
 _STOP_SECONDS = 30
 _ABANDONED = "its submitter was stopped"
 _REQUESTS_AT_ONCE = 16
-_PASSING = (
-    RPCStatusCode.UNAVAILABLE,
-    RPCStatusCode.UNKNOWN,
-    RPCStatusCode.DEADLINE_EXCEEDED,
-    RPCStatusCode.RESOURCE_EXHAUSTED,
-    RPCStatusCode.CANCELLED,
-)
 Handle = WorkflowHandle[Any, Ending]
 Tell = Callable[[str], None]
 
@@ -55,7 +47,7 @@ class Fleet:
             self._unfinished.remove(start)
             if isinstance(ending, Ending):
                 async with self._requests:
-                    report: Report = await _through_outages()(
+                    report: Report = await through_outages()(
                         read_report, self._connection.client, handle, ending
                     )
                 return report
@@ -66,7 +58,7 @@ class Fleet:
     async def _wait(self, handle: Handle, notify: Notify | None) -> Ending | BaseException:
         showing = asyncio.create_task(self._show(handle, notify)) if notify else None
         try:
-            ending: Ending = await _through_outages()(handle.result)
+            ending: Ending = await through_outages()(handle.result)
             return ending
         except WorkflowFailureError as failure:
             return failure.cause
@@ -101,23 +93,28 @@ class Fleet:
 
     async def watch(self) -> GapError:
         """Returns when it is time to give up."""
-        queue, address = self._connection.queue, self._connection.address
         last_served, told = time.monotonic(), ""
         while True:
-            trouble = ""
-            try:
-                if not await self._connection.has_workers():
-                    trouble = f"no worker serves the task queue {queue} at {address}; start `rebut worker`"
-            except RPCError:
-                trouble = f"Temporal at {address} does not answer"
+            # Asked twice, since a healthy cluster closes each connection now and then.
+            trouble = await self._trouble() and await self._trouble()
             if not trouble:
                 last_served = time.monotonic()
             elif time.monotonic() - last_served > PATIENCE_SECONDS:
-                return GapError(f"{trouble}, and run this command again")
+                return GapError(f"gave up waiting: {trouble}")
             elif trouble != told:
                 self._tell(f"{trouble} (waiting up to {PATIENCE_SECONDS} s)")
             told = trouble
             await asyncio.sleep(_LOOK_SECONDS)
+
+    async def _trouble(self) -> str:
+        queue, address = self._connection.queue, self._connection.address
+        try:
+            is_served = await self._connection.has_workers()
+        except RPCError:
+            return f"Temporal at {address} does not answer"
+        return (
+            "" if is_served else f"no worker serves the task queue {queue} at {address}; start `rebut worker`"
+        )
 
     async def stop(self) -> None:
         """Ends the unfinished audits that this command started. Their answers stay on the cluster."""
@@ -150,16 +147,6 @@ async def open_fleet(cluster: Cluster, tell: Tell) -> AsyncIterator[Fleet]:
     finally:
         watch.cancel()
         await fleet.stop()
-
-
-def _through_outages() -> tenacity.AsyncRetrying:
-    """Without end, since `Fleet.watch` decides when to give up."""
-    return tenacity.AsyncRetrying(
-        retry=tenacity.retry_if_exception(
-            lambda error: isinstance(error, RPCError) and error.status in _PASSING
-        ),
-        wait=tenacity.wait_fixed(_LOOK_SECONDS),
-    )
 
 
 def _meaning(failure: BaseException, handle: Handle) -> Exception:

@@ -7,7 +7,7 @@ import logging
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
@@ -115,6 +115,7 @@ class _Auditor:
     share: Share
     threads: ThreadPoolExecutor
     tell: Callable[[str], None]
+    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
 
     @activity.defn
     async def audit(self, sent: dict[str, Any]) -> Ending:
@@ -176,9 +177,8 @@ class _Auditor:
             git = await clone(job.url, scratch / "clone", job.head, job.commits)
             plan = await asyncio.to_thread(plan_job, job, git, self.terms.options)
             # Audits from one merge base share their answers, unless this one is to use no earlier answer.
-            async with shelved_answers(
-                self.connection, job.url, run_id if plan.afresh else plan.start
-            ) as safe:
+            subject = job.url, run_id if plan.afresh else plan.start
+            async with shelved_answers(self.connection, self.loop, *subject) as safe:
                 limiter = AuditLimiter(plan.request.settings.concurrency, self.share.limiter, safe)
                 options: Options = {"limiter": limiter, "on_event": progress.notify}
                 async with open_review(plan.request, options) as (context, _):

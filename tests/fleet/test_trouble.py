@@ -1,5 +1,6 @@
 """Interruptions, outages, and clusters that are not as the user thinks."""
 
+import asyncio
 import datetime
 import json
 import signal
@@ -20,6 +21,7 @@ from rebut.fleet.shelf import shelved_answers
 from rebut.fleet.submit import open_fleet
 from support.cli import COMMAND
 from support.fleet import (
+    events,
     flags,
     free_port,
     histories,
@@ -69,10 +71,10 @@ def test_ctrl_c_stops_the_audit_and_the_same_command_resumes_it(cluster, model, 
 
 
 def test_the_same_audit_is_joined_and_only_its_starter_stops_it(cluster, model, shop, tmp_path):
-    told, events, answer = [], [], threading.Event()
+    told, seen, answer = [], [], threading.Event()
     model.refuter = lambda _: answer.wait(60) and confirmed(BOUNDARY)
-    with worker_thread(cluster, tmp_path), in_thread(submit(cluster, shop, [], events.append)) as first:
-        until(lambda: ("finding", "started") in [(event.kind, event.status) for event in events])
+    with worker_thread(cluster, tmp_path), in_thread(submit(cluster, shop, [], seen.append)) as first:
+        until(lambda: ("finding", "started") in [(event.kind, event.status) for event in seen])
         with in_thread(submit(cluster, shop, told)):
             until(lambda: told)
         assert ("joined" in told[0], "goes on" in told[1]) == (True, True)
@@ -140,20 +142,29 @@ def test_a_rate_limit_is_waited_out(cluster, model, shop, tmp_path):
         assert (done.result(60).outcome, len(model.requests)) == ("clean", 5)
 
 
-def test_answers_outlast_the_run_of_the_workflow_that_took_them(cluster, tmp_path):
-    async def shelve(count):
-        async with shelved_answers(await cluster.connect(), "subject") as safe:
-            store = Store(tmp_path, "answers")
-            for number in range(count):
-                store.put(str(number), Usage(calls=number))
-                await safe()
-            return [store.get(str(number), Usage) for number in range(70)]
+def test_answers_outlast_an_outage_and_the_run_of_the_workflow_that_took_them(cluster, tmp_path, monkeypatch):
+    records = {str(number): Usage(calls=number) for number in range(30)}
 
-    with worker_thread(cluster), in_thread(shelve(70)) as first:
-        first.result(60)
-    with in_thread(shelve(0)) as second:
-        assert second.result(60) == [Usage(calls=number) for number in range(70)]
-    assert histories(cluster).count(b"rebut-answers") > 2
+    async def shelve(way):
+        connection, loop = await cluster._replace(address=way.address).connect(), asyncio.get_running_loop()
+        async with shelved_answers(connection, loop, "subject") as safe:
+            for key, record in records.items():
+                way.is_cut = key == "29"
+                Store(tmp_path, "answers").put(key, record)
+                await safe()
+        way.is_cut = False
+        while True:
+            async with shelved_answers(await cluster.connect(), loop, "subject"):
+                if Store(tmp_path, "answers").get("29", Usage):
+                    return {key: Store(tmp_path, "answers").get(key, Usage) for key in records}
+            await asyncio.sleep(0.3)
+
+    monkeypatch.setattr("rebut.fleet.shelf._PATIENCE_SECONDS", 0.5)
+    with worker_thread(cluster), relay(cluster.address) as way, in_thread(shelve(way)) as done:
+        assert done.result(60) == records
+    assert any(
+        event.HasField("workflow_execution_continued_as_new_event_attributes") for event in events(cluster)
+    )
 
 
 def test_with_no_worker_the_submitter_says_so_and_gives_up(

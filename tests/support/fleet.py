@@ -121,7 +121,11 @@ def released_shop(folder):
 
 
 def histories(cluster):
-    """Every byte of every workflow of the cluster's queue, the runs that were continued included."""
+    return b"".join(event.SerializeToString() for event in events(cluster))
+
+
+def events(cluster):
+    """Of every workflow of the cluster's queue, the runs that were continued included."""
 
     async def read():
         client, queue = await cluster.connect()
@@ -130,7 +134,7 @@ def histories(cluster):
         handles = [client.get_workflow_handle(run.id, run_id=run.run_id) for run in runs]
         return [event for handle in handles for event in (await handle.fetch_history()).events]
 
-    return b"".join(event.SerializeToString() for event in asyncio.run(read()))
+    return asyncio.run(read())
 
 
 @contextmanager
