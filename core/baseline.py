@@ -6,10 +6,10 @@ from pathlib import Path
 from pydantic import BaseModel, ValidationError
 
 from rebut.core.errors import UsageError
-from rebut.core.files import read_at_most, replace_file
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most, replace_file
 from rebut.core.paths import BASELINE
 from rebut.core.schemas import Dismissal, at_least
-from rebut.core.settings_files import MAX_SETTINGS_BYTES, parse_toml
+from rebut.core.settings_files import parse_toml
 
 VERSION = 1
 

@@ -60,7 +60,8 @@ class Git:
             return done.stdout
         said = " ".join(done.stderr.decode(errors="replace").split())
         if _NO_ROOM.search(said) or done.returncode == -signal.SIGXFSZ:
-            raise GapError(f"the disk is full (git {args[0]}: {said[:200]}); make room, or set TMPDIR")
+            cause = said[:200] or "it passed the limit on a file's size"
+            raise GapError(f"the disk is full (git {args[0]}: {cause}); make room, or set TMPDIR")
         raise GitError(f"git {args[0]}: {said[:1000]}")
 
     def text(self, *args: str, stdin: bytes = b"", ok: tuple[int, ...] = (0,)) -> str:

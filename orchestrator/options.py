@@ -9,12 +9,13 @@ from rebut.core.agents.protocol import ChatModel
 from rebut.core.baseline import read_baseline
 from rebut.core.errors import UsageError
 from rebut.core.events import Notify
+from rebut.core.files import MAX_SETTINGS_BYTES
 from rebut.core.git import Git, file_name
 from rebut.core.limiter import Limiter
 from rebut.core.paths import BASELINE
 from rebut.core.schemas import Dismissal, Severity
 from rebut.core.settings import Role, Settings, load_settings
-from rebut.core.settings_files import MAX_SETTINGS_BYTES, ReadFile
+from rebut.core.settings_files import ReadFile
 from rebut.core.snapshot import Target
 from rebut.core.snapshot.target import MAX_PATCH_BYTES
 from rebut.core.spec import read_spec

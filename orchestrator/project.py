@@ -7,9 +7,8 @@ from pathlib import Path
 
 from rebut.core.errors import UsageError
 from rebut.core.filekinds import is_secret
-from rebut.core.files import read_at_most
+from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most
 from rebut.core.git import Git
-from rebut.core.settings_files import MAX_SETTINGS_BYTES
 from rebut.lenses.catalog import MAX_LENS_BYTES, PROJECT_LENSES, is_lens, lens_text, read_lenses
 
 

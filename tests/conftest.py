@@ -42,11 +42,14 @@ def changed(repo):
 
 
 @pytest.fixture
-def model(own_surroundings, monkeypatch):
+def model(own_surroundings, tmp_path, monkeypatch):
     with Model() as server:
         monkeypatch.setenv("REBUT_MODEL", "scripted")
         monkeypatch.setenv("OPENAI_BASE_URL", server.url)
         monkeypatch.setenv("OPENAI_API_KEY", "sk-made-up-for-tests")
+        # Loading the machine's certificates would take a quarter of a small review's time.
+        monkeypatch.delenv("SSL_CERT_FILE", raising=False)
+        monkeypatch.setenv("SSL_CERT_DIR", str(tmp_path))
         yield server
 
 

@@ -77,6 +77,7 @@ def test_after_a_stop_only_the_call_in_flight_is_repeated_and_nothing_is_left(
             assert process.poll() is None
             time.sleep(0.05)
         os.killpg(process.pid, stop)
+    assert process.returncode == (130 if stop == signal.SIGINT else -stop)
     assert bool(list(temp.iterdir())) == (stop == signal.SIGKILL)
     deadline = time.monotonic() + 30
     while processes_naming(f"^{sleep}") and time.monotonic() < deadline:

@@ -1,12 +1,10 @@
 import json
 import os
 import pty
-import signal
 import subprocess
 import sys
 import time
 from contextlib import suppress
-from functools import partial
 from pathlib import Path
 
 import pytest
@@ -158,8 +156,7 @@ def test_help_does_not_load_the_engine(flag):
     assert not any(name in done.stderr for name in ("langgraph", "openai", "pydantic"))
 
 
-@pytest.mark.parametrize("stop", [signal.SIGINT, signal.SIGTERM])
-def test_an_interrupt_stops_every_child_and_leaves_nothing(changed, model, tmp_path, stop):
+def test_being_told_to_end_stops_every_child_and_leaves_nothing(changed, model, tmp_path):
     def sleeping():
         return subprocess.run(["pgrep", "-f", f"^sleep {seconds}"], capture_output=True).returncode == 0
 
@@ -167,13 +164,10 @@ def test_an_interrupt_stops_every_child_and_leaves_nothing(changed, model, tmp_p
     model.finder, model.refuter = found(BOUNDARY), Call("run", {"command": f"sleep {seconds}; true"})
     (temp := tmp_path / "temp").mkdir()
     env = os.environ | {"TMPDIR": str(temp)}
-    # A shell's background job, which CI may be, hands SIGINT down as ignored.
-    heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
-    given = {"cwd": changed.root, "stderr": subprocess.PIPE, "env": env, "preexec_fn": heed}
-    with subprocess.Popen([*COMMAND, "review"], **given) as process:
+    with subprocess.Popen([*COMMAND, "review"], cwd=changed.root, stderr=subprocess.PIPE, env=env) as process:
         while not sleeping():
             assert process.poll() is None
             time.sleep(0.05)
-        process.send_signal(stop)
+        process.terminate()
         assert process.communicate(timeout=30)[1] == b"rebut: interrupted\n"
     assert (process.returncode, sleeping(), list(temp.iterdir())) == (130, False, [])
