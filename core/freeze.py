@@ -1,6 +1,7 @@
 """The freeze of a blueprint: a first line that holds the hash of all the rest. Light, since the hooks use it."""
 
 from rebut.core.errors import UsageError
+from rebut.core.files import read_at_most
 
 BLUEPRINT_FILE = "rebut-blueprint.md"
 _FORMAT = 1
@@ -42,7 +43,6 @@ def is_frozen(data: bytes) -> bool:
 
 def is_frozen_file(path: str) -> bool:
     try:
-        with open(path, "rb") as file:  # noqa: PTH123
-            return is_frozen(file.read(128))
+        return is_frozen(read_at_most(path, 128) or b"")
     except OSError:
         return False

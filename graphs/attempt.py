@@ -10,7 +10,8 @@ from rebut.core.events import Event
 from rebut.core.schemas import Finding
 from rebut.core.snapshot import Tree
 from rebut.core.spec import write_spec
-from rebut.graphs.rings import Failure, Red, Rings
+from rebut.graphs.failure import Failure
+from rebut.graphs.rings import Red, Rings
 from rebut.graphs.site import Site
 from rebut.lenses.coder import Work, ask_coder
 from rebut.lenses.worktree import Edit, Worktree, Write

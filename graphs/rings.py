@@ -7,7 +7,6 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from rebut.core.bench import Bench
-from rebut.core.bench.workspace import mask
 from rebut.core.blueprint import Item
 from rebut.core.delivery import Delivery, Tests, was_read
 from rebut.core.dossier import nearest
@@ -20,39 +19,13 @@ from rebut.core.spec import Spec, heading
 from rebut.graphs.checking import Checking
 from rebut.graphs.context import Context
 from rebut.graphs.delivery import delivery_graph
+from rebut.graphs.failure import Failure
 from rebut.graphs.running import run_graph
 from rebut.graphs.site import Site
 from rebut.lenses.probes.runs import full_runs
 from rebut.verifiers.checks import run_checks
 from rebut.verifiers.refuter import verify
 from rebut.verifiers.reproduction import passed, run_reproduction
-
-_UNSTEADY = re.compile(r"(:|line )\d+|0x[0-9a-f]+|[\d.]+ ?m?s\b|(?m:^ *\d+ \|)")
-_OUTPUT_CHARS = 1500
-
-
-class Failure(NamedTuple):
-    rule: str
-    message: str
-    detail: str = ""
-    finding: Finding | None = None
-
-    @property
-    def fingerprint(self) -> str:
-        """The same for the same failure, wherever its lines have moved and however a model words it."""
-        if self.finding:
-            return self.finding.id
-        return self.rule if self.rule.startswith("drift") else _UNSTEADY.sub("", str(self))
-
-    @property
-    def gist(self) -> str:
-        """What failed, without anything that a run printed."""
-        if self.finding:
-            return f"{self.finding.id} {self.finding.title}"
-        return self.rule if self.rule.startswith(("test", "check")) else str(self)
-
-    def __str__(self) -> str:
-        return f"{self.rule}: {self.message}"
 
 
 class Red(NamedTuple):
@@ -84,7 +57,7 @@ class Rings:
         if not snapshot.changes:
             return [Failure("red", "no test was written")], Red(snapshot.head)
         now, before = await asyncio.gather(self._cases(snapshot.head), self._cases(snapshot.base))
-        known = {case.id for case in before if case.bad}
+        known = _failing(before)
         failing = [case for case in now if case.bad and case.id not in known]
         failure = Failure("red", "no new test fails; write one that the runner collects")
         return [] if failing else [failure], Red(snapshot.head, failing)
@@ -126,7 +99,9 @@ class Rings:
             for check in self.delivery.checks
             if check.verdict == "fail"
         ]
-        return drift + [_told(f) for f in report.confirmed if self._blocks(f)], self.delivery.gaps
+        return drift + [
+            Failure.of_finding(f) for f in report.confirmed if self._blocks(f)
+        ], self.delivery.gaps
 
     async def refutes(self, finding: Finding, objection: str) -> bool:
         """Whether fresh refuters side with the coder. What was shown by running is not open to argument."""
@@ -153,27 +128,34 @@ class Rings:
 
     async def _tests(self, red: Red) -> list[Failure]:
         suite, before = await asyncio.gather(self._checking.suite(), self._cases(self.bench.snapshot.base))
-        known = {case.id for case in before if case.bad}
+        known = _failing(before)
         if failing := [case for case in suite.cases if case.bad and case.id not in known]:
-            return [self._failed(case) for case in failing]
+            return [Failure.of_test(case, self.bench.settings) for case in failing]
         if suite.tests.outcome == "not_run" and not (suite.cases or before):
             raise GapError(f"the suite did not run: {suite.tests.reason}")
         if not suite.cases or any(case.outcome == "unreached" for case in suite.cases):
             return [Failure("tests", suite.tests.reason)]
-        passing = {case.function for case in suite.cases if case.outcome == "passed"}
-        old = {case.function for case in before if case.outcome == "passed"}
+        lost = await self._lost(suite.cases, before, red)
+        if not (lost or _passing(suite.cases)):
+            raise GapError(f"no test passed: {suite.tests.reason or '; '.join(suite.tests.failing[:3])}")
+        self.site.tested[self.bench.snapshot.head.id] = suite.tests
+        if lost:
+            return [
+                Failure("lost test", f"{name} was deleted, renamed or skipped; restore it") for name in lost
+            ]
+        return self._coverage(suite.tests.changed_lines_covered)
+
+    async def _lost(self, now: Sequence[Case], before: Sequence[Case], red: Red) -> list[str]:
+        """The tests that passed before the item, or were written at red, and do not pass now."""
+        passing, old, known = _passing(now), _passing(before), _failing(before)
         written = [*red.cases, *await self._hidden(red)]
         owed = old | {case.function for case in written if not case.loading and case.id not in known}
         lost = sorted(name for name in owed - passing if not self._is_dropped(name))
         if not lost and passing <= old and all(case.loading for case in red.cases):
-            lost = [case.name for case in red.cases]
-        if not (passing or lost):
-            raise GapError(f"no test passed: {suite.tests.reason or '; '.join(suite.tests.failing[:3])}")
-        self.site.tested[self.bench.snapshot.head.id] = suite.tests
-        failures = [
-            Failure("lost test", f"{name} was deleted, renamed or skipped; restore it") for name in lost
-        ]
-        return failures or self._coverage(suite.tests.changed_lines_covered)
+            return [
+                case.name for case in red.cases
+            ]  # they were files that did not load, and no test came of them
+        return lost
 
     def _coverage(self, covered: float | None) -> list[Failure]:
         if not (floor := self.bench.settings.min_coverage):
@@ -184,16 +166,11 @@ class Rings:
             return [Failure("coverage", f"the tests run {covered:g}% of the changed lines, not {floor:g}%")]
         return []
 
-    def _failed(self, case: Case) -> Failure:
-        output, settings = case.failures[0].output if case.failures else "", self.bench.settings
-        message = mask(f"{case.name} {case.outcome}: {case.message}", settings)[:_OUTPUT_CHARS]
-        return Failure("test", message, mask(output, settings)[-_OUTPUT_CHARS:])
-
     async def _repeat(self, reproduced: Sequence[Finding]) -> list[Failure]:
         """A finder's silence in a later round does not close what was shown by running."""
         head = self.bench.snapshot.head
         return [
-            _told(finding)
+            Failure.of_finding(finding)
             for finding in reproduced
             if finding.reproduction
             and not passed(await run_reproduction(self.bench, head, finding.reproduction))
@@ -208,7 +185,7 @@ class Rings:
             for finding in result.findings
             if finding.state != "refuted" and not (alone.is_dismissed(finding) or self._is_excused(finding))
         ]
-        failures = [_told(finding) for finding in self.findings if self._blocks(finding)]
+        failures = [Failure.of_finding(finding) for finding in self.findings if self._blocks(finding)]
         gaps = [
             f"{name}: {result.gap}" for name, result in zip(alone.probes, results, strict=True) if result.gap
         ]
@@ -226,7 +203,9 @@ class Rings:
         return at_least(finding.severity, "major") or at_least(finding.severity, self.bench.settings.fail_on)
 
 
-def _told(finding: Finding) -> Failure:
-    message = f"{finding.title} ({finding.file}:{finding.line}, finding {finding.id})"
-    told = [finding.scenario, finding.reason, finding.fix, finding.output[-_OUTPUT_CHARS:]]
-    return Failure(finding.lens, message, "\n".join(filter(None, told)), finding)
+def _passing(cases: Sequence[Case]) -> set[str]:
+    return {case.function for case in cases if case.outcome == "passed"}
+
+
+def _failing(cases: Sequence[Case]) -> set[str]:
+    return {case.id for case in cases if case.bad}

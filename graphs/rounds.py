@@ -59,6 +59,7 @@ class Rounds:
         critic = self.desk.critic(self.desk.agents("finder"))
         searches = await self._find(snapshot, shard, number, critic)
         carried = _carried(earlier, text, snapshot) if earlier else []
+        # A disputed blocker waits for a person, and goes to no refuter again.
         disputed = [blocker for blocker in carried if blocker.state == "escalated"]
         found = [f for one in searches for f in one.findings if all(f.id != d.id for d in disputed)]
         merged = merge([*found, *(blocker for blocker in carried if blocker not in disputed)])

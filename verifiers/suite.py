@@ -1,7 +1,7 @@
 """The run of the whole suite that a report rests on. It is never taken from a cache or a log."""
 
 import asyncio
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -50,15 +50,19 @@ async def run_suite(bench: Bench) -> SuiteRun:
     tests = _tally(bench, runs)
     statements = await asyncio.to_thread(lambda: {path: list(_statements(snapshot, path)) for path in traced})
     if all(path in traced for path in source if is_code(path)):
-        ran = {
-            path: {line for _, results in runs for line in results.executed.get(path, ())} for path in traced
-        }
-        covered = [not ran[path].isdisjoint(lines) for path in traced for lines, _ in statements[path]]
-        tests.changed_lines_covered = round(100 * sum(covered) / len(covered), 1) if covered else 100
+        tests.changed_lines_covered = _coverage(statements, [results for _, results in runs])
     inside = [in_function for path in traced for _, in_function in statements[path]]
     cases = [case for _, results in runs for case in results.cases]
     can_trace = tests.changed_lines_covered is not None and any(inside)
     return SuiteRun(tests, cases, set(_edited(snapshot, runs)), can_trace)
+
+
+def _coverage(statements: Mapping[str, list[tuple[range, bool]]], runs: Sequence[Results]) -> float:
+    covered: list[bool] = []
+    for path, added in statements.items():
+        ran = {line for results in runs for line in results.executed.get(path, ())}
+        covered += [not ran.isdisjoint(lines) for lines, _ in added]
+    return round(100 * sum(covered) / len(covered), 1) if covered else 100
 
 
 def _tally(bench: Bench, runs: Sequence[tuple[Suite, Results]]) -> Tests:

@@ -8,6 +8,7 @@ from pathlib import Path
 
 from rebut.core.errors import GapError, UsageError
 from rebut.core.filekinds import is_secret
+from rebut.core.files import read_at_most
 from rebut.core.git import Git, file_name
 from rebut.core.paths import cache_folder
 
@@ -129,11 +130,11 @@ def _is_ignored(git: Git, file: Path) -> bool:
 
 def _bytes(file: Path, path: object) -> bytes:
     try:
-        if file.is_file():
-            with file.open("rb") as opened:
-                return opened.read(MAX_DOCUMENT_BYTES + 1)
+        data = read_at_most(file, MAX_DOCUMENT_BYTES)
     except OSError as error:
         raise UsageError(
             f"cannot read {path} ({error.strerror}); name a document that you can read"
         ) from None
-    raise UsageError(f"{path} is not a file; name a document")
+    if data is None:
+        raise UsageError(f"{path} is not a file; name a document")
+    return data

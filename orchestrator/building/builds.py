@@ -64,11 +64,7 @@ async def abuild(
         if any(item.commit for item in items.values()):
             unfinished = bool(_gaps(site, state))
             published = await to_the_end(lambda: destination.publish(history, unfinished=unfinished))
-    notes = [f"the critic was waived for {', '.join(risky)}"] if risky and not critic else []
-    if not request.settings.checks:
-        notes.append("no lint, type or architecture check is configured; rebut init sets up those in use")
-    if request.git.run("status", "--porcelain", "--", ".", f":(exclude,literal){document.name}"):
-        notes.append("it was built on HEAD, without your uncommitted changes")
+    notes = _notes(request, document, waived=[] if critic else risky)
     return _record(site, state, document, published, notes)
 
 
@@ -102,6 +98,15 @@ def _commit_blueprint(history: History, document: Document) -> None:
             return
     tree = with_file(history.tree, document.name, document.text.encode())
     history.add(history.tree, tree, f"Freeze the blueprint {document.name}\n")
+
+
+def _notes(request: Request, document: Document, waived: list[str]) -> list[str]:
+    notes = [f"the critic was waived for {', '.join(waived)}"] if waived else []
+    if not request.settings.checks:
+        notes.append("no lint, type or architecture check is configured; rebut init sets up those in use")
+    if request.git.run("status", "--porcelain", "--", ".", f":(exclude,literal){document.name}"):
+        notes.append("it was built on HEAD, without your uncommitted changes")
+    return notes
 
 
 def _gaps(site: Site, state: dict[str, Any]) -> list[str]:

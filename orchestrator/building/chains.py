@@ -17,6 +17,7 @@ from rebut.core.documents import Document, read_document
 from rebut.core.documents.cited import Cited
 from rebut.core.documents.records import Record, outcome_of
 from rebut.core.errors import GapError, UsageError
+from rebut.core.files import read_at_most
 from rebut.core.freeze import is_frozen_file
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Usage
@@ -112,6 +113,8 @@ class _Chain:
             earlier = self._links.get_or_refuse(key, Link)
             if earlier and earlier.status == "passed":
                 if earlier.judged_by in (None, link.judged_by) and _still_stands(earlier, given):
+                    earlier.judged_by = link.judged_by  # so that a change is seen from now on
+                    self._links.put(key, earlier)
                     return earlier.model_copy(update={"status": "kept"})
                 earlier = None
             record, link.output = await self._do(step, given, gate, earlier, self._share(stage, step))
@@ -204,13 +207,12 @@ def _beside(document: Document, ending: str, content: bytes | None = None) -> Pa
     kind, dot, suffix = ending.partition(".")
     marks = (kind if number == 1 else f"{kind}-{number}" for number in count(1))
     files = (document.file.with_name(f"{document.file.stem}.{mark}{dot}{suffix}") for mark in marks)
-    return next(file for file in files if not os.path.lexists(file) or _holds(file, content))
-
-
-def _holds(file: Path, content: bytes | None) -> bool:
-    if content is None or file.is_symlink() or not file.is_file():
-        return False
-    return file.stat().st_size == len(content) and file.read_bytes() == content
+    for file in files:
+        if not os.path.lexists(file):
+            break
+        if content and not file.is_symlink() and read_at_most(file, len(content)) == content:
+            break
+    return file
 
 
 def _gaps(link: Link) -> list[str]:

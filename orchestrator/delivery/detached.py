@@ -16,7 +16,7 @@ from rebut.core.store import Store
 from rebut.delivery.sequel import TAMPERING, follow_up
 from rebut.delivery.task import Task, for_the_log
 from rebut.detach import GO_ON
-from rebut.gates.log import Log
+from rebut.gates.log import Log, read_state
 from rebut.gates.places import Project
 from rebut.gates.settings import Settings
 from rebut.gates.traces import masked
@@ -93,7 +93,7 @@ async def _run(task: Task) -> Event:
         return result | {"gaps": [str(error), *result["gaps"]]}
 
 
-async def _until_unwanted(task: Task, job: str) -> None:
+async def _until_unwanted(project: Project, log: str, job: str) -> None:
     """Returns once the hook is cancelled, the gates are switched off, or a later review has begun."""
     detached = False
     for _ in range(int(_MOST_SECONDS / _POLL_SECONDS)):
@@ -101,8 +101,7 @@ async def _until_unwanted(task: Task, job: str) -> None:
             if os.read(0, 1) != GO_ON:
                 return
             detached = True
-        shared = task.project.log if os.path.exists(task.project.log) else None  # noqa: PTH110
-        if Task(task.project, task.log).state.job != job or Task(task.project, shared).state.switch is False:
+        if read_state(log).job != job or read_state(project.log).switch is False:
             return
         await asyncio.sleep(_POLL_SECONDS)
     raise GapError(f"it was stopped after {_MOST_SECONDS // 60} minutes")
@@ -110,7 +109,8 @@ async def _until_unwanted(task: Task, job: str) -> None:
 
 async def _serve(root: str, log: str, job: str) -> None:
     task = Task(Project(root), log)
-    watch, review = asyncio.create_task(_until_unwanted(task, job)), asyncio.create_task(_run(task))
+    watch = asyncio.create_task(_until_unwanted(task.project, log, job))
+    review = asyncio.create_task(_run(task))
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         asyncio.get_running_loop().add_signal_handler(number, watch.cancel)
     await asyncio.wait([watch, review], return_when=asyncio.FIRST_COMPLETED)

@@ -6,7 +6,7 @@ from typing import NamedTuple
 from rebut.core.delivery import Disposition, Trail
 from rebut.core.snapshot.recorded import Recorded
 from rebut.gates.kept import recall
-from rebut.gates.log import Log, restore
+from rebut.gates.log import Log, read_state, restore
 from rebut.gates.places import Project
 from rebut.gates.state import State
 from rebut.gates.traces import masked
@@ -29,10 +29,8 @@ class Task:
     """With no log it is empty, and changes nothing."""
 
     def __init__(self, project: Project, log: str | None) -> None:
-        self.project, self.log, self.state = project, log, State()
-        if log:
-            with Log(log, read_only=True) as opened:
-                self.state = opened.state
+        self.project, self.log = project, log
+        self.state = read_state(log) if log else State()
 
     @classmethod
     def behind(cls, request: Request) -> "Task":

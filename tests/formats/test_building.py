@@ -43,6 +43,7 @@ def test_a_first_chain_step_is_kept_and_a_newer_one_is_refused_and_left(repo, mo
     stored.write_text(first := (V1 / "chain-step.json").read_text())
     record = rebut.chain(repo.root / "doc.md", "psv")
     assert (record.steps[0].status, record.steps[0].record) == ("kept", json.loads(first)["record"])
+    assert rebut.chain(repo.root / "doc.md", "psv", model="another").steps[0].status == "passed"
 
     stored.write_text(newer := json.dumps({"cache_format": 2}))
     record = rebut.chain(repo.root / "doc.md", "psv")

@@ -8,6 +8,7 @@ import subprocess
 import threading
 from collections import Counter
 from concurrent.futures import ThreadPoolExecutor
+from functools import partial
 
 import pytest
 
@@ -65,7 +66,11 @@ class Run:
 
     def apart(self):
         pipes = {"stdout": subprocess.PIPE, "stderr": subprocess.PIPE, "text": True}
-        self.process = subprocess.Popen([*COMMAND, *self.arguments], cwd=self.repo.root, **pipes)
+        # A suite that runs in the background would hand on an ignored SIGINT.
+        heed = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
+        self.process = subprocess.Popen(
+            [*COMMAND, *self.arguments], cwd=self.repo.root, preexec_fn=heed, **pipes
+        )
         printed = self.process.communicate(timeout=120)
         return subprocess.CompletedProcess(self.arguments, self.process.returncode, *printed)
 
@@ -150,7 +155,10 @@ def test_no_schedule_of_faults_passes_over_a_gap_or_exceeds_a_limit(run_of, monk
 
     run.fault = fault
     done = run.here("--max-calls", str(calls))
-    record = json.loads(done.stdout)
+    record = (
+        json.loads(done.stdout) if done.stdout else {"gaps": [done.stderr]}
+    )  # as when nothing was drafted
+    assert "Traceback" not in done.stderr
     results = sum(count for tool, count in run.answered.items() if tool.startswith("report_"))
     assert len(run.model.requests) <= calls
     if done.returncode == 0:
