@@ -24,22 +24,28 @@ SPEC = """
     ## Non-goals
     Labels.
 """
-OLD_TEST = "import shop\n\ndef test_label():\n    assert shop.label(' a') == 'a'\n"
-TEST = OLD_TEST + "\ndef test_free():\n    assert (shop.shipping(49), shop.shipping(50)) == (5, 0)\n"
+OLD_TEST = """\
+import unittest
+import shop
+
+class Shop(unittest.TestCase):
+    def test_label(self):
+        self.assertEqual(shop.label(" a"), "a")
+"""
+TEST = f"""{OLD_TEST}
+    def test_free(self):
+        self.assertEqual((shop.shipping(49), shop.shipping(50)), (5, 0))
+"""
 CHANGED = claim("if total >= 50:", "shop.py", 3)
 QUICK = {"depth": "quick"}
 
 
 @pytest.fixture
-def delivered(repo, model, lean):
+def delivered(repo, model, bare_python, monkeypatch):
+    """Its tests use unittest, which starts far sooner than pytest."""
+    monkeypatch.setenv("REBUT_PYTHON", bare_python)
     model.checker = checked("pass", CHANGED)
-    repo.commit(
-        {
-            "shop.py": AFTER,
-            "test_shop.py": OLD_TEST,
-            "pytest.ini": "[pytest]\n",
-        }
-    )
+    repo.commit({"shop.py": AFTER, "test_shop.py": OLD_TEST})
     return repo.write({"shop.py": BEFORE, "test_shop.py": TEST, "rebut-spec.md": SPEC})
 
 
@@ -50,7 +56,9 @@ def for_criteria(answer):
 def test_a_whole_delivery_is_proven_with_every_agent_in_one_round(delivered, model, command):
     everyone = threading.Barrier(9, timeout=60)
     model.finder = lambda _: (everyone.wait(), found())[1]
-    each = [{"number": number, "verdict": "pass", "tests": ["test_shop.py::test_free"]} for number in (1, 2)]
+    each = [
+        {"number": number, "verdict": "pass", "tests": ["test_shop.py::Shop::test_free"]} for number in (1, 2)
+    ]
     model.checker = lambda _: (everyone.wait(), checked("pass", criteria=each))[1]
     given = ["--depth=quick", "--critic=other", "--concurrency=9", "--min-coverage=100", "--format=json"]
 
@@ -133,12 +141,12 @@ def test_one_missed_criterion_is_challenged_by_name(delivered, model):
     [
         ({"rebut-spec.md": None}, {}, "grill", 3),
         ({"shop.py": AFTER, "test_shop.py": OLD_TEST}, {}, "draft", 3),
-        ({"test_shop.py": TEST + "    assert False\n"}, {}, "red", 1),
+        ({"test_shop.py": TEST + "        self.fail()\n"}, {}, "red", 1),
         ({}, {"model": "none"}, "green", 3),
         ({}, {"verify": "none"}, "verified", 0),
         ({}, {"verify": "single"}, "proven", 0),
         ({"more.py": "def unused():\n    return 1\n"}, {"min_coverage": 90}, "objections", 1),
-        ({"test_shop.py": "import pytest\npytestmark = pytest.mark.skip\n" + TEST}, {}, "unverified", 3),
+        ({"test_shop.py": TEST.replace("class", "@unittest.skip('no')\nclass")}, {}, "unverified", 3),
     ],
 )
 def test_the_ladder(delivered, files, options, verdict, status):
