@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import NamedTuple
+from typing import Any, NamedTuple
 
 from rebut.core.agents.protocol import prompt
 from rebut.core.bench import Bench
@@ -120,6 +120,6 @@ def _carried(earlier: Draft, text: str, snapshot: Snapshot) -> list[Finding]:
 
 
 def _fault(snapshot: Snapshot, message: str) -> Finding:
-    told = {"lens": _CHECK, "title": message, "severity": "critical", "scenario": ""}
+    told: dict[str, Any] = {"lens": _CHECK, "title": message, "severity": "critical", "scenario": ""}
     told |= {"state": "confirmed", "evidence": "cited", "reason": "A check by code fails."}
     return finding_at(snapshot, snapshot.label, range(1, 2), subject=message, **told)
