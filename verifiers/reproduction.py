@@ -78,7 +78,7 @@ async def transcribe(
         run = await workspace.shell(script.command, seconds=seconds)
         after = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched}
     files = {path: data.decode("utf-8-sig") for path, data in after.items() if data and data != before[path]}
-    kept.put(key, transcript := Transcript(text=f"{ending(run)}\n{_tail(run.output)}", files=files))
+    kept.put(key, transcript := Transcript(text=f"It {run.ending}.\n{_tail(run.output)}", files=files))
     return transcript
 
 
@@ -96,10 +96,6 @@ def _write(workspace: Workspace, reproduction: Reproduction) -> None:
             workspace.write(file.path, file.content)
     except (ValueError, OSError) as error:
         raise GapError(f"its files cannot be written: {error}") from None
-
-
-def ending(run: Run) -> str:
-    return f"stopped at the {run.stopped} limit" if run.stopped else f"exit status {run.status}"
 
 
 def passed(run: Run) -> bool:

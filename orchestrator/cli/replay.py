@@ -23,7 +23,7 @@ def run(arguments: argparse.Namespace) -> int:
     from rebut.api import run_blocking
     from rebut.render.words import inert, one_line
     from rebut.replay import replay
-    from rebut.verifiers.reproduction import ending, passed, started
+    from rebut.verifiers.reproduction import passed, started
 
     finding, result = run_blocking(
         replay(Path(), arguments.id, arguments.report, flags.options_from(arguments))
@@ -31,7 +31,7 @@ def run(arguments: argparse.Namespace) -> int:
     assert finding.reproduction
     print(textwrap.indent(inert(f"$ {finding.reproduction.command}\n{result.output}").rstrip(), "│ "))
     if not started(result):
-        raise GapError(f"the reproduction did not start ({ending(result)}); install what its command needs")
-    verdict = "No longer reproduces" if passed(result) else f"Still fails ({ending(result)})"
+        raise GapError(f"the reproduction did not start (it {result.ending}); install what its command needs")
+    verdict = "No longer reproduces" if passed(result) else f"Still fails (it {result.ending})"
     print(f"{verdict}: {one_line(finding.title)}")
     return 0 if passed(result) else 1

@@ -17,7 +17,7 @@ from rebut.delivery.task import Task
 from rebut.graphs.context import Context
 from rebut.options import Request
 from rebut.verifiers.refuter import verify
-from rebut.verifiers.reproduction import ending, passed, run_reproduction, started
+from rebut.verifiers.reproduction import passed, run_reproduction, started
 
 TAMPERING = "tampering"
 
@@ -123,7 +123,7 @@ async def check_fix(context: Context, finding: Finding, found_on: str) -> tuple[
         except GapError as error:
             return False, f"its reproduction cannot run: {error}"
         fate = "passes" if passed(run) else "still fails" if started(run) else "did not start"
-        return passed(run), f"its reproduction {fate} ({ending(run)})"
+        return passed(run), f"its reproduction {fate} (it {run.ending})"
     if not bench.snapshot.changes:
         return True, "the change was taken back"
     # The author's family does not overrule the critic's.

@@ -65,7 +65,7 @@ def test_a_refuter_runs_commands_on_a_copy_without_the_key(changed, model):
         changed, model, lambda request: with_script() if request.turn else Call("run", {"command": command})
     )
     result = model.requests[-1].messages[-1]["content"]
-    assert result.startswith("exit status 0\n555\n")
+    assert result.startswith("It ended with status 0.\n555\n")
     assert "sk-made-up" not in result
     assert (changed.root / "shop.py").exists()
 
@@ -89,12 +89,12 @@ def test_replay_takes_a_finding_from_another_machines_report(changed, model, com
 
 @pytest.mark.parametrize(
     ("total", "before"),
-    [(50, "Before the change: exit status 0\n0\n"), (1, "Before the change: exactly the same")],
+    [(50, "Before the change: It ended with status 0.\n0\n"), (1, "Before the change: exactly the same")],
 )
 def test_a_refuter_sees_what_the_old_code_did(changed, model, total, before):
     call = Call("run", {"command": f"python -c 'import shop; print(shop.shipping({total}))'"})
     judged(changed, model, lambda request: with_script() if request.turn else call)
-    assert model.requests[-1].messages[-1]["content"] == f"exit status 0\n5\n\n\n{before}"
+    assert model.requests[-1].messages[-1]["content"] == f"It ended with status 0.\n5\n\n\n{before}"
 
 
 STRIP = "@@ -9,1 +9,1 @@\n-    return name.lstrip()\n+    return name.strip()\n"
