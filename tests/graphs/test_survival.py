@@ -129,7 +129,7 @@ def test_folders_that_code_made_closed_or_very_deep_are_removed(changed, model, 
         confirmed(BOUNDARY) if request.turn else Call("run", {"command": f'python -c "{deep}"'})
     )
     assert rebut.review(changed.root, **ONE).outcome == "defects"
-    assert ("exit status 0" in model.requests[-1].text, list(temp.iterdir())) == (True, [])
+    assert ("ended with status 0" in model.requests[-1].text, list(temp.iterdir())) == (True, [])
 
 
 def test_a_full_disk_under_the_cache_and_the_report_loses_nothing_in_silence(
