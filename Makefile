@@ -2,6 +2,8 @@ PYTHON ?= python3
 VENV ?= .venv
 BIN := $(abspath $(VENV))/bin
 LAYERS := graphs lenses verifiers gates core cassettes
+# Many tests wait on a server or a lease, so twice as many run at once as there are cores.
+JOBS ?= $(shell $(PYTHON) -c "import os; print(min(16, 2 * os.cpu_count()))")
 
 .PHONY: demo install test lint
 
@@ -16,7 +18,7 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	touch $@
 
 test: install
-	$(BIN)/python -m pytest --numprocesses auto --quiet
+	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal --quiet
 
 # mypy and import-linter cannot follow the folder mapping, so they get the package as it is installed.
 lint: install
