@@ -10,7 +10,7 @@ from rebut.core.schemas import Finding
 from rebut.evaluation.results import Judged
 from rebut.evaluation.suite import Case, Place, between
 from rebut.evaluation.withheld import outcomes
-from rebut.verifiers.reproduction import with_patch
+from rebut.verifiers.reproduction import passed, run_reproduction, with_patch
 
 NEAR_LINES = 3
 
@@ -19,7 +19,11 @@ async def judge(bench: Bench, case: Case, finding: Finding) -> Judged:
     if case.kind == "unscored":
         return Judged(verdict="unscored", why="the case's labels name no place", finding=finding)
     if case.kind == "clean":
-        return Judged(verdict="false_alarm", why="the change is clean", finding=finding)
+        later = await _fixed_later(bench, finding)
+        why = "the change is clean" + (
+            "; but its reproduction passes on the checkout's HEAD" if later else ""
+        )
+        return Judged(verdict="false_alarm", why=why, fixed_later=later, finding=finding)
     near = {n: place for n, places in enumerate(case.defects) for place in places if _is_near(finding, place)}
     found = list(near)
     why = f"it is at {', '.join(map(str, near.values()))}" if near else "it is at no known defect's place"
@@ -35,6 +39,15 @@ async def judge(bench: Bench, case: Case, finding: Finding) -> Judged:
         by_place=list(near),
         finding=finding,
     )
+
+
+async def _fixed_later(bench: Bench, finding: Finding) -> bool | None:
+    """If the project went on to behave as the finding asks, the change was probably not clean."""
+    if finding.reproduction:
+        with suppress(GapError, UsageError):
+            latest = await asyncio.to_thread(bench.snapshot.head.objects.tree, "HEAD")
+            return passed(await run_reproduction(bench, latest, finding.reproduction))
+    return None
 
 
 def _is_near(finding: Finding, place: Place) -> bool:

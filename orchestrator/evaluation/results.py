@@ -24,6 +24,8 @@ class Judged(BaseModel):
     """Which of the case's defects it found."""
     by_place: list[int] = []
     """The same, had it no patch."""
+    fixed_later: bool | None = None
+    """On a clean change: whether its reproduction passes on the checkout's HEAD."""
     finding: Finding
 
 

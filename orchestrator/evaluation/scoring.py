@@ -79,11 +79,14 @@ def _score(cases: list[CaseResult], arm: Arm) -> Score:
 
 
 def _shares(cases: list[CaseResult], runnable: list[CaseResult]) -> dict[str, Figure]:
-    evidence = [judged.finding.evidence for case in runnable for judged in case.arms["refuters"].findings]
+    confirmed = [judged for case in runnable for judged in case.arms["refuters"].findings]
+    evidence = [judged.finding.evidence for judged in confirmed]
+    fixed = [judged.fixed_later for judged in confirmed if judged.fixed_later is not None]
     tried = Counter((comment.accepted, comment.state) for case in cases for comment in case.comments)
     upheld, refuted = tried[True, "confirmed"], tried[False, "refuted"]
     shares = {
         "confirmed findings that were reproduced": wilson(evidence.count("reproduced"), len(evidence)),
+        "reproduced false alarms that the project later fixed": wilson(sum(fixed), len(fixed)),
         "accepted comments that the refuter upheld": wilson(upheld, upheld + tried[True, "refuted"]),
         "rejected comments that the refuter refuted": wilson(refuted, refuted + tried[False, "confirmed"]),
     }

@@ -248,3 +248,14 @@ def test_intervals():
     spread = bootstrap([0, 1] * 50)
     assert spread == bootstrap([1, 0] * 50)
     assert (spread.low, spread.high) == pytest.approx((0.40, 0.60), abs=0.015)
+
+
+@pytest.mark.parametrize(("right", "total"), [("hasattr(fee, 'LATER')", 1), ("fee.fee(50) == 1", 0)])
+def test_a_false_alarm_that_the_project_fixed_later_is_told_apart(suite, run, model, right, total):
+    line = claim("return 0 if 50 <= total else 5", "fee.py", 2)
+    patch = f"--- a/fee.py\n+++ b/fee.py\n@@ -2 +2,2 @@\n-    {line['quote']}\n+    return 1\n+LATER = 1\n"
+    script = {"command": f'python -c "import fee; fee.fee(1); assert {right}"'}
+    model.finder, model.refuter = found(line), confirmed(line, reproduction=script, patch=patch)
+    told = run(suite, "--case", cases(suite)["clean"]["id"])
+    share = told["shares"]["reproduced false alarms that the project later fixed"]
+    assert (share["total"], share["of"], told["arms"]["refuters"]["false_alarms"]["value"]) == (total, 1, 1)
