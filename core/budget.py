@@ -1,6 +1,7 @@
 """The one budget of a run: calls, tokens, cost and time, as rebut measures them."""
 
 import asyncio
+import math
 import time
 from collections.abc import AsyncIterator, Iterator
 from contextlib import asynccontextmanager, contextmanager
@@ -9,6 +10,11 @@ from rebut.core.errors import GapError, UsageError
 from rebut.core.prices import Tokens, price
 from rebut.core.schemas import Span, Usage
 from rebut.core.settings import Settings
+
+_SHORTEST_ANSWER = 500
+_ROOMY_ANSWER = 8000
+_LONGEST_ANSWER = 128_000
+"""No model writes more in one reply."""
 
 
 class Budget:
@@ -19,6 +25,8 @@ class Budget:
         self._calls = self._tokens = self.cache_hits = 0
         self._cost = 0.0
         self._earlier = Usage(cost=0)
+        self._in_flight = 0
+        self._landed = asyncio.Event()
         self.timeline: list[Span] = []
         self.spent = ""
         """Which limit has stopped something, once one has."""
@@ -29,24 +37,41 @@ class Budget:
                 f"max_cost cannot be kept, as the price of {model} is unknown; set max_tokens instead"
             )
 
-    @contextmanager
-    def call(self, model: str, expected: Tokens) -> Iterator[None]:
-        """Holds a call's expected size while it is in flight, so that parallel calls cannot each spend the rest."""
+    @asynccontextmanager
+    async def call(self, model: str, sent: int) -> AsyncIterator[int | None]:
+        """Yields the most tokens that the answer may have. They are held, so parallel calls cannot each spend them."""
         limits = self._limits
-        self._count(model, expected, +1)
+        while self._in_flight and min(self._room(model, sent).values()) < _ROOMY_ANSWER:
+            self._landed.clear()
+            await self._landed.wait()  # a call seldom uses all that it holds
+        rooms = self._room(model, sent)
+        if limits.max_calls and self._calls >= limits.max_calls:
+            rooms = {"max_calls": 0}
+        name, room = min(rooms.items(), key=lambda item: item[1])
+        if room < _SHORTEST_ANSWER:
+            self.spent = f"the budget ran out ({name} = {getattr(limits, name)}); raise it and run again"
+            raise GapError(self.spent)
+        most = int(min(room, max(_ROOMY_ANSWER, room / limits.concurrency), _LONGEST_ANSWER))
+        self._calls += 1
+        self._in_flight += 1
+        self._count(model, Tokens(sent, 0, most), +1)
         try:
-            for name, limit, used in (
-                ("max_calls", limits.max_calls, self._calls + 1),
-                ("max_tokens", limits.max_tokens, self._tokens),
-                ("max_cost", limits.max_cost, self._cost),
-            ):
-                if limit and used > limit:
-                    self.spent = f"the budget ran out ({name} = {limit}); raise it and run again"
-                    raise GapError(self.spent)
-            self._calls += 1
-            yield
+            yield most if most < _LONGEST_ANSWER else None
         finally:
-            self._count(model, expected, -1)
+            self._count(model, Tokens(sent, 0, most), -1)
+            self._in_flight -= 1
+            self._landed.set()
+
+    def _room(self, model: str, sent: int) -> dict[str, float]:
+        """The tokens of output that each limit leaves for a call."""
+        limits = self._limits
+        rooms = {"max_tokens": (limits.max_tokens or math.inf) - self._tokens - sent}
+        if limits.max_cost:
+            prompt = price(model, Tokens(sent)) or 0
+            each = ((price(model, Tokens(sent, 0, 1000)) or 0) - prompt) / 1000
+            left = limits.max_cost - self._cost - prompt
+            rooms["max_cost"] = left / each if each > 0 else math.copysign(math.inf, left)
+        return rooms
 
     def charge(self, model: str, tokens: Tokens) -> None:
         self._charges.append((model, tokens))
@@ -55,6 +80,7 @@ class Budget:
     def carry(self, earlier: Usage) -> None:
         """Takes over what an earlier attempt at this run spent, before this one spends anything."""
         self._earlier = earlier
+        self._started -= earlier.seconds
         self._calls += earlier.calls
         self._tokens += earlier.input_tokens + earlier.output_tokens
         self._cost += earlier.cost or 0

@@ -4,6 +4,7 @@ import asyncio
 from collections.abc import Sequence
 from contextlib import suppress
 from contextvars import ContextVar
+from dataclasses import replace
 from typing import Any
 
 import tenacity
@@ -28,7 +29,6 @@ from rebut.core.prices import Tokens, estimate_tokens
 from rebut.core.settings import coding_agent
 from rebut.core.store import Store, digest
 
-_EXPECTED_OUTPUT_TOKENS = 500
 _backoff = tenacity.wait_exponential_jitter(multiplier=0.25, max=16, jitter=0.25)
 _inside_agent: ContextVar[bool] = ContextVar("inside_agent", default=False)
 
@@ -101,11 +101,11 @@ class Agents:
         )
 
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
-        if self._halted.is_set():
-            raise FatalError(self._halt_reason)
         model = self._priced_as
-        with self._budget.call(model, Tokens(size, 0, _EXPECTED_OUTPUT_TOKENS)):
-            reply = await self._transport.send(task, turns)
+        self._require_running()
+        async with self._budget.call(model, size) as most:
+            self._require_running()
+            reply = await self._transport.send(replace(task, most_tokens=most), turns)
         self._answers += 1
         self._limiter.recover()
         tokens = reply.tokens or Tokens(size, 0, estimate_tokens(str(reply.echo)))
@@ -116,6 +116,10 @@ class Agents:
                 "give the model a larger context (for Ollama, set OLLAMA_CONTEXT_LENGTH)"
             )
         return reply
+
+    def _require_running(self) -> None:
+        if self._halted.is_set():
+            raise FatalError(self._halt_reason)
 
     async def _pause(self, seconds: float, cause: PassingError) -> None:
         sleep = self._sleep(seconds)

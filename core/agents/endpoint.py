@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import math
 import os
 import re
 import time
@@ -38,6 +39,7 @@ _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionErro
 # Output that is cut inside an emoji leaves half of it, which no encoder takes. Group 1 is what must stay.
 _HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _OPENAI = "https://api.openai.com/v1"
+_CAP = re.compile(r"max_(completion_|output_)?tokens|in the completion")
 _QUOTA = re.compile(
     r"insufficient.(quota|balance|credit|funds)|quota|billing|usage.limit|credit balance", re.I
 )
@@ -105,6 +107,7 @@ class Endpoint:
             self._may_switch and url.host.endswith("api.openai.com")
         )
         self._mark = wire.cache_mark(model)
+        self._cap_field, self._cap_too_high = "max_tokens", math.inf
 
     async def close(self) -> None:
         await self._client.close()
@@ -124,7 +127,10 @@ class Endpoint:
             if responses
             else ("/chat/completions", wire.chat_request, wire.chat_reply)
         )
-        response = await self._post(path, write(task, turns, self._mark), f"{task.label}/{len(turns)}")
+        request = write(task, turns, self._mark)
+        if task.most_tokens and task.most_tokens < self._cap_too_high:
+            request["max_output_tokens" if responses else self._cap_field] = task.most_tokens
+        response = await self._post(path, request, f"{task.label}/{len(turns)}")
         try:
             body = json.loads(_HALF_CHARACTER.sub(lambda found: found[1] or "?", response.text))
             if error := body.get("error"):  # routers report a provider's failure with status 200
@@ -158,7 +164,22 @@ class Endpoint:
                 f"the connection to {self._name} broke ({type(error.__cause__).__name__})"
             ) from None
         except openai.APIStatusError as error:
-            raise self._fault(error.status_code, error.response.text, error.response.headers) from None
+            status, text = error.status_code, error.response.text
+            if status == 400 and self._learnt_of_cap(body, text):
+                raise PassingError(f"{self._name} answered 400: {self._shown(text)}", attempts=4) from None
+            raise self._fault(status, text, error.response.headers) from None
+
+    def _learnt_of_cap(self, request: wire.Json, refusal: str) -> bool:
+        """Servers differ on the field's name. And where a cap is above the model's own, that one is enough."""
+        field = next(filter(_CAP.fullmatch, request), None)
+        if not (field and _CAP.search(refusal)):
+            return False
+        if field == "max_tokens" and re.search("use .?max_completion_tokens", refusal, re.I):
+            self._cap_field = "max_completion_tokens"
+        else:
+            # Halved, since the next call's cap is a little lower and would be refused too.
+            self._cap_too_high = min(self._cap_too_high, request[field] / 2)
+        return True
 
     def _fault(self, status: int, text: str, headers: Mapping[str, str]) -> GapError:
         said, wait = f"{self._name} answered {status}: {self._shown(text)}", _retry_after(headers)

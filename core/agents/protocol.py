@@ -41,6 +41,8 @@ class Task(Generic[Answer]):
     """Finds fault with a well-formed answer. The fault is sent back once."""
     seconds: float | None = None
     """A limit on its time, from when it leaves the limiter's queue."""
+    most_tokens: int | None = None
+    """What the budget leaves for the next reply."""
 
     @property
     def tree(self) -> Tree | None:

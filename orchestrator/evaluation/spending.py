@@ -1,7 +1,7 @@
 """What each stage of a case spends, within the one budget of the whole run."""
 
-from collections.abc import Iterator
-from contextlib import AbstractAsyncContextManager, contextmanager
+from collections.abc import AsyncIterator
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
 
 from rebut.core.budget import Budget
 from rebut.core.prices import Tokens
@@ -20,10 +20,10 @@ class Meter(Budget):
     def require_price(self, model: str) -> None:
         self._whole.require_price(model)
 
-    @contextmanager
-    def call(self, model: str, expected: Tokens) -> Iterator[None]:
-        with self._whole.call(model, expected), super().call(model, expected):
-            yield
+    @asynccontextmanager
+    async def call(self, model: str, sent: int) -> AsyncIterator[int | None]:
+        async with self._whole.call(model, sent) as most, super().call(model, sent):
+            yield most
 
     def charge(self, model: str, tokens: Tokens) -> None:
         self._whole.charge(model, tokens)

@@ -53,6 +53,7 @@ class Call:
     finish: str = "tool_calls"
     extra: dict = field(default_factory=dict)
     prompt_tokens: int | None = None
+    written: int = 20
 
 
 @dataclass
@@ -192,6 +193,8 @@ def _function(call):
 
 def _completion(request, answer):
     size = len(json.dumps(request.body)) // 4
+    written = getattr(answer, "written", 20)
+    cap = request.body.get("max_tokens") or request.body.get("max_completion_tokens") or written
     if isinstance(answer, str):
         choice = {"message": {"role": "assistant", "content": answer}, "finish_reason": "stop"}
     else:
@@ -202,7 +205,13 @@ def _completion(request, answer):
         ]
         message = {"role": "assistant", "content": None, "tool_calls": wire, **calls[0].extra}
         choice, size = {"message": message, "finish_reason": calls[0].finish}, calls[0].prompt_tokens or size
-    usage = {"prompt_tokens": size, "completion_tokens": 20, "prompt_tokens_details": {"cached_tokens": 7}}
+    if written > cap:
+        written, choice["finish_reason"] = cap, "length"
+    usage = {
+        "prompt_tokens": size,
+        "completion_tokens": written,
+        "prompt_tokens_details": {"cached_tokens": 7},
+    }
     return {"id": "scripted", "model": request.body["model"], "choices": [choice], "usage": usage}
 
 
