@@ -24,7 +24,10 @@ def audit(
     config: StrPath | None = None,
     **options: Unpack[Options],
 ) -> Report:
-    """Settings, lenses and dismissals come from the base revision; `config` names a file of settings instead."""
+    """Settings, lenses and dismissals come from the base; a release audit also takes merged dismissals.
+
+    `config` names a file of settings instead.
+    """
     return run_blocking(_audit(repo, paths, config, options))
 
 

@@ -50,9 +50,9 @@ def _merged_part(git: Git) -> str | None:
     """All of a release, or of the main line. A branch that was merely pushed has been through no review."""
     mains = [name for name in MAIN_BRANCHES if name != "@{upstream}" and git.commit(name)]
     bases = [git.text("merge-base", name, "HEAD", ok=(0, 1)) for name in mains]
-    if _tags(git, _VERSIONED, "--points-at", "HEAD") or not bases or git.commit("HEAD") in bases:
+    if _tags(git, _VERSIONED, "--points-at", "HEAD") or git.commit("HEAD") in bases:
         return git.commit("HEAD")
-    return bases[0] or None
+    return bases[0] if bases and bases[0] else None
 
 
 def _pull_request(git: Git, environment: Mapping[str, str]) -> tuple[str, str] | None:

@@ -16,7 +16,8 @@ def register(add_command: flags.AddCommand) -> None:
         "audit",
         help="review a release or a pull request in CI",
         description="Reviews the commits since the last release tag, or in CI the pull request. "
-        "Settings, lenses and dismissals come from the base, so the change cannot soften its own audit.",
+        "Settings, lenses and dismissals come from the base, so the change cannot soften its own audit. "
+        "A release audit also takes the dismissals that have been merged, and lists them.",
     )
     flags.add_target(parser)
     flags.add_effort(parser)

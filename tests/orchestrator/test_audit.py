@@ -132,6 +132,13 @@ def test_a_dismissal_can_be_merged_alone_and_covers_nothing_graver(pull, model, 
     assert rebut.review(pull.root, no_cache=True).exit_status == 1
 
 
+def test_a_branch_cannot_dismiss_its_own_finding_in_a_clone_without_the_main_line(pull, command):
+    [finding] = rebut.review(pull.root).findings
+    command(pull.root, "dismiss", finding.id, "--reason", "Meant")
+    pull.commit().git("branch", "-D", "main")
+    assert audit(pull.root).exit_status == 1
+
+
 def test_a_report_is_not_written_through_a_link_in_the_checkout(pull, command, tmp_path):
     (tmp_path / "precious").write_text("kept")
     (pull.root / "quality.json").symlink_to(tmp_path / "precious")
