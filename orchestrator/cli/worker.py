@@ -28,7 +28,7 @@ def register(add_command: flags.AddCommand) -> None:
         action="append",
         default=[],
         metavar="PREFIX",
-        help="clone only from under this URL or folder; repeatable (any URL, and no folder)",
+        help="clone only from under this URL or folder; repeatable (any URL; a folder only with a local cluster)",
     )
     flags.add_sandbox(parser)
     parser.set_defaults(run=run)

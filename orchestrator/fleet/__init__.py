@@ -5,4 +5,6 @@ from importlib.util import find_spec
 from rebut.core.errors import UsageError
 
 if not find_spec("temporalio"):
-    raise UsageError("Temporal's SDK is not installed; install rebut with its extra, as rebut[temporal]")
+    raise UsageError(
+        "Temporal's SDK is not installed; install rebut[temporal]: pipx install --force '.[temporal]'"
+    )

@@ -21,6 +21,7 @@ _USER = r"(\w[\w.-]*@)?"
 _ON_A_NETWORK = re.compile(
     rf"((https?|git)://|ssh://{_USER}){_HOST}(:\d+)?/[^\s?#@]+|{_USER}{_HOST}:(?![:-]|//)[^\s?#@]+"
 )
+_LOOPBACK = re.compile(r"(localhost|127(\.\d+){3}|\[::1\]):\d+")
 _CREDENTIALS = re.compile(r"(?<=://)(?<!ssh://)[^/\s]*@|(?<=ssh://)([^/:\s]*):[^/\s]*(@)")
 
 
@@ -60,11 +61,12 @@ def as_prefix(given: str) -> str:
     return public_url(f"{given}x" if given.endswith((":", "/")) else f"{given}/x").removesuffix("x")
 
 
-def require_allowed(url: str, prefixes: Sequence[str]) -> None:
-    """With no prefix, any URL is allowed but no folder: a worker's disk is not the submitter's to read."""
+def require_allowed(url: str, prefixes: Sequence[str], cluster: str) -> None:
+    """With no prefix, any URL is allowed, but a folder only where the cluster is on this machine too."""
     if url != public_url(url):
         raise UsageError("the repository's URL is not in the form that `rebut audit` sends")
-    is_allowed = f"{url}/".startswith(tuple(prefixes)) if prefixes else not url.startswith("/")
+    is_open = not url.startswith("/") or _LOOPBACK.fullmatch(cluster)
+    is_allowed = f"{url}/".startswith(tuple(prefixes)) if prefixes else is_open
     if not is_allowed:
         raise UsageError(f"the workers may not clone {url}; start them with --allow and a prefix of it")
 

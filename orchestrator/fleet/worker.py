@@ -165,7 +165,7 @@ class _Auditor:
 
     async def _run(self, sent: dict[str, Any], progress: _Progress, info: activity.Info) -> Ending:
         job = Job.received(sent)
-        require_allowed(job.url, self.terms.allowed)
+        require_allowed(job.url, self.terms.allowed, self.connection.address)
         report = await self._review(job, progress, str(info.workflow_run_id))
         handle = self.connection.client.get_workflow_handle(
             str(info.workflow_id), run_id=info.workflow_run_id

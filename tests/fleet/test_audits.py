@@ -130,7 +130,7 @@ def test_settings_keep_their_order_and_no_one_raises_a_workers_budget(
 
     monkeypatch.delenv("REBUT_MODEL")
     elsewhere = {"XDG_CONFIG_HOME": str(tmp_path / "none"), "REBUT_MAX_CALLS": "2"}
-    with worker_process(cluster, tmp_path / "worker", "--allow", origin.root, **elsewhere):
+    with worker_process(cluster, tmp_path / "worker", **elsewhere):
         user_settings_file().parent.mkdir(parents=True)
         user_settings_file().write_text(
             'model = "user"\nbase_url = "http://127.0.0.1:1/v1"\nno_sandbox = true\n'

@@ -115,7 +115,13 @@ def test_a_url_loses_its_credentials_and_nothing_else(given, public, name):
 )
 def test_a_worker_clones_only_what_it_was_allowed(url, prefixes):
     with pytest.raises(UsageError):
-        require_allowed(url, prefixes)
+        require_allowed(url, prefixes, "localhost.example:7233")
+
+
+def test_a_folder_needs_no_allowance_only_on_a_local_cluster_with_no_other():
+    require_allowed("/srv/shop", [], "localhost:7233")
+    with pytest.raises(UsageError):
+        require_allowed("/srv/shop", ["https://host/"], "localhost:7233")
 
 
 PIECES = [
