@@ -78,7 +78,8 @@ async def estimate(request: Request) -> Estimate:
         sizes = await asyncio.to_thread(lambda: [estimate_tokens(shard.dossier) for shard in shards])
     roles = [_for_role(request, role, agents) for role, agents in _agents(request, sizes).items() if agents]
     low, high = _total([role.low for role in roles]), _total([role.high for role in roles])
-    unread = [change for change in (*snapshot.changes, *snapshot.omitted) if change.is_gap and roles]
+    wanted = roles or (request.settings.model != "none" and request.selection.lenses)
+    unread = [change for change in (*snapshot.changes, *snapshot.omitted) if change.is_gap and wanted]
     return Estimate(
         summary=f"{counted(len(shards), 'shard')}, {_span(low.calls, high.calls)} calls, price {_price(low, high)}",
         target=snapshot.label,
@@ -165,7 +166,7 @@ def _price(low: Amount, high: Amount) -> str:
 def _text(estimate: Estimate) -> str:
     heading = one_line(f"Estimate for {estimate.target}: {estimate.summary}")
     if not estimate.roles:
-        return f"{heading}\nNo model would be called.\n"
+        return "\n".join([heading, "No model would be called.", *map(one_line, estimate.gaps)]) + "\n"
     rows = [["role", "model", "calls", "tokens in", "tokens out", "price"]]
     parts = [(str(role.role), role.model or "not set", role.low, role.high) for role in estimate.roles]
     for name, model, low, high in [*parts, ("total", "", estimate.low, estimate.high)]:

@@ -99,7 +99,6 @@ def main(argv: Sequence[str] | None = None) -> int:
     except KeyboardInterrupt:
         return _complain("interrupted", 130)
     except BrokenPipeError:
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
         return 141
     except (UsageError, FileNotFoundError, PermissionError, IsADirectoryError, NotADirectoryError) as error:
         return _complain(error, 2)
@@ -111,7 +110,16 @@ def main(argv: Sequence[str] | None = None) -> int:
             f"this is a bug in rebut {__version__} on Python {sys.version.split()[0]}; please report it", 3
         )
     finally:
+        _drop_what_cannot_be_printed()
         gc.freeze()  # spares the interpreter a last walk over everything that was imported
+
+
+def _drop_what_cannot_be_printed() -> None:
+    """Or else Python tries again as it exits, and replaces the exit status with 120."""
+    try:
+        sys.stdout.flush()
+    except OSError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _prepare_process() -> None:

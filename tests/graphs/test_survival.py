@@ -217,3 +217,10 @@ def test_every_command_keeps_the_cache_to_its_size(
     asked = len(model.requests)
     command(changed.root, *args)
     assert 0 < asked == len(model.requests)
+
+
+def test_a_full_disk_under_standard_output_is_exit_3(changed):
+    command = [*COMMAND, "review", "--model=none"]
+    with Path("/dev/full").open("w") as full:
+        done = subprocess.run(command, cwd=changed.root, stdout=full, stderr=subprocess.PIPE)
+    assert (done.returncode, done.stderr.count(b"No space left")) == (3, 1)

@@ -53,3 +53,8 @@ def test_an_audit_is_estimated_with_the_settings_of_its_base(estimate, changed):
 def test_a_format_that_it_lacks_is_refused(command, changed):
     done = command(changed.root, "review", "--estimate", "--format", "sarif")
     assert done.returncode == 2 and "text or json" in done.stderr
+
+
+def test_a_file_that_would_be_unread_is_named_even_when_it_is_the_only_one(repo, command):
+    done = command(repo.commit().write({"big.py": "x = 1\n" * 200_000}).root, "review", "--estimate")
+    assert "big.py would not be read" in done.stdout
