@@ -79,7 +79,8 @@ async def _verify(state: ShardState, runtime: Runtime[Context]) -> ShardState:
 
 
 async def _join(state: ShardState, runtime: Runtime[Context]) -> Results:
-    return {"findings": await one_for_each_cause(runtime.context.bench, state["judged"])}
+    context = runtime.context
+    return {"findings": await one_for_each_cause(context.bench, context.budget, state["judged"])}
 
 
 async def _probe(state: ReviewState, runtime: Runtime[Context]) -> ReviewState:

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from itertools import combinations
 
 from rebut.core.bench import Bench
+from rebut.core.budget import Budget
 from rebut.core.errors import GapError
 from rebut.core.schemas import Finding
 from rebut.verifiers.reproduction import passed, run_reproduction, with_patch
@@ -13,12 +14,18 @@ _NEAR_LINES = 40
 _MOST_PAIRS = 6
 
 
-async def one_for_each_cause(bench: Bench, findings: Sequence[Finding]) -> list[Finding]:
+async def one_for_each_cause(bench: Bench, budget: Budget, findings: Sequence[Finding]) -> list[Finding]:
     """Two findings are one when each one's patch mends the other. One way alone may be a wide patch."""
     ranked = sorted(findings, key=Finding.rank)
     pairs = [(a, b) for a, b in combinations(range(len(ranked)), 2) if _may_be_one(ranked[a], ranked[b])]
     pairs = pairs[:_MOST_PAIRS]
-    alike = await asyncio.gather(*(_mend_each_other(bench, ranked[a], ranked[b]) for a, b in pairs))
+    if not pairs:
+        return ranked
+    try:
+        async with budget.deadline():
+            alike = await asyncio.gather(*(_mend_each_other(bench, ranked[a], ranked[b]) for a, b in pairs))
+    except GapError:
+        return ranked
     left = dict(enumerate(ranked))
     for (lead, other), is_one in zip(pairs, alike, strict=True):
         if is_one and lead in left and other in left:

@@ -13,6 +13,7 @@ from rebut.core.agents.arguments import Arguments, lower_case
 from rebut.core.agents.protocol import Task, TooLongError, prompt
 from rebut.core.agents.tools import reading_tools
 from rebut.core.bench import Bench
+from rebut.core.budget import Budget
 from rebut.core.dossier import Shard, nearest
 from rebut.core.errors import GapError
 from rebut.core.location import finding_at
@@ -64,7 +65,7 @@ async def verify(
         return finding.model_copy(update={"state": "refuted", "reason": against.reason})
     if failure:
         return finding.model_copy(update={"state": "unverified", "reason": f"Its refuter failed: {failure}"})
-    return await _shown_by_running(bench, _upheld(bench.snapshot, finding, verdicts), verdicts)
+    return await _shown_by_running(agents.budget, bench, _upheld(bench.snapshot, finding, verdicts), verdicts)
 
 
 async def judge_escalation(agents: Agents, bench: Bench, shard: Shard, finding: Finding) -> Finding:
@@ -92,14 +93,24 @@ async def _dispute(
         answers.append(await _ask(critic, bench, shard, finding, ("refuter.md", request, CRITIC)))
     own = answers[-1].reason if len(answers) > len(verdicts) else finding.scenario
     sides = f"The families disagree. The critic: {own} The refuter: {against.reason}"
-    shown = await _shown_by_running(bench, finding.model_copy(update={"reason": sides}), answers)
+    shown = await _shown_by_running(
+        critic.budget, bench, finding.model_copy(update={"reason": sides}), answers
+    )
     return shown.model_copy(update={"state": "confirmed" if shown.evidence == "reproduced" else "escalated"})
 
 
-async def _shown_by_running(bench: Bench, finding: Finding, verdicts: Sequence[Verdict]) -> Finding:
+async def _shown_by_running(
+    budget: Budget, bench: Bench, finding: Finding, verdicts: Sequence[Verdict]
+) -> Finding:
     for verdict in verdicts:
         if verdict.reproduction and finding.evidence != "reproduced":
-            finding = await reproduce(bench, finding, verdict.reproduction, verdict.patch)
+            try:
+                async with budget.deadline():
+                    finding = await reproduce(bench, finding, verdict.reproduction, verdict.patch)
+            except GapError as error:
+                finding = finding.model_copy(
+                    update={"reason": f"{finding.reason} (Not reproduced: {error}.)"}
+                )
     return finding
 
 

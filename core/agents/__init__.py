@@ -38,7 +38,7 @@ class Agents:
         named = coding_agent(transport.model)
         self._priced_as = (named and named[1]) or transport.model
         budget.require_price(self._priced_as)
-        self._transport, self._limiter, self._budget, self._cache = transport, limiter, budget, cache
+        self._transport, self._limiter, self.budget, self._cache = transport, limiter, budget, cache
         self.model = transport.model
         self.reported_models: set[str] = set()
         """The names that the replies so far gave for their model, cached replies included."""
@@ -50,10 +50,10 @@ class Agents:
         """Raises GapError when there is no valid answer to be had."""
         if _inside_agent.get():
             raise GapError("an agent cannot start agents")
-        async with self._budget.deadline(), self._limiter.slot():
+        async with self.budget.deadline(), self._limiter.slot():
             token = _inside_agent.set(True)
             try:
-                with self._budget.span(task.label):
+                with self.budget.span(task.label):
                     return await asyncio.wait_for(converse(task, self._ask), task.seconds)
             except TimeoutError:
                 raise GapError(f"it gave no answer within its time limit of {task.seconds} s") from None
@@ -66,7 +66,7 @@ class Agents:
         request = [task.system, task.dossier, task.request, str(task.tool_schemas), str(history)]
         key = digest(self._transport.identity, self._transport.sees(task), request)
         if cached := self._cache.get(key, Reply):
-            self._budget.cache_hits += 1
+            self.budget.cache_hits += 1
             self.reported_models |= {cached.model} - {""}
             return Asked(cached, lambda: None)
         try:
@@ -103,13 +103,13 @@ class Agents:
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
         model = self._priced_as
         self._require_running()
-        async with self._budget.call(model, size) as most:
+        async with self.budget.call(model, size) as most:
             self._require_running()
             reply = await self._transport.send(replace(task, most_tokens=most), turns)
         self._answers += 1
         self._limiter.recover()
         tokens = reply.tokens or Tokens(size, 0, estimate_tokens(str(reply.echo)))
-        self._budget.charge(model, tokens)
+        self.budget.charge(model, tokens)
         if _cut_silently(task, tokens.input, size):
             raise TooLongError(
                 f"the endpoint read {tokens.input} of about {size} prompt tokens; "

@@ -117,3 +117,12 @@ def test_findings_are_one_only_when_each_patch_mends_the_other(changed, model, q
     assert [(finding.evidence, finding.lenses) for finding in findings] == [
         ("reproduced", own) for own in lenses
     ]
+
+
+def test_past_the_time_budget_no_reproduction_runs_and_the_verdict_stays(changed, model, monkeypatch):
+    monkeypatch.setattr(
+        "rebut.core.budget.Budget._elapsed", property(lambda _: 999 * len(model.asked("refuter")))
+    )
+    model.finder, model.refuter = found(BOUNDARY), with_script()
+    [finding] = rebut.review(changed.root, max_seconds=500, **ONE).findings
+    assert (finding.state, finding.evidence, "max_seconds" in finding.reason) == ("confirmed", "argued", True)
