@@ -60,7 +60,7 @@ def parse(path: str, text: str) -> Node | None:
     return Parser(grammar[0]).parse(text.encode()).root_node if grammar else None
 
 
-@lru_cache(maxsize=32)
+@lru_cache(maxsize=512)
 def definitions(path: str, text: str) -> tuple[Definition, ...]:
     """Functions, classes and their like, in source order, outer before inner."""
     grammar, root = _grammar(PurePosixPath(path).suffix), parse(path, text)

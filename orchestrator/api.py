@@ -13,6 +13,7 @@ from rebut.core.bench.bench import to_the_end
 from rebut.core.budget import Budget
 from rebut.core.limiter import Limiter
 from rebut.core.schemas import Report
+from rebut.core.settings import coding_agent
 from rebut.core.snapshot import Snapshot, take_snapshot
 from rebut.core.store import Store
 from rebut.gates.project import record_review
@@ -60,11 +61,17 @@ def remember(request: Request, report: Report) -> None:
 @asynccontextmanager
 async def open_review(request: Request, options: Options) -> AsyncIterator[tuple[Context, Models]]:
     git, _, settings, selection, dismissals = request
-    budget = Budget(settings)
+    budget, chat = Budget(settings), chat_model(options)
     limiter = options.get("limiter") or Limiter(settings.concurrency)
+    is_endpoint = settings.model not in (None, "none") and not (coding_agent(settings.model) or chat)
+    if selection.lenses and is_endpoint:
+        # The client takes half a second to load, which passes while git works.
+        asyncio.get_running_loop().run_in_executor(
+            None, importlib.import_module, "rebut.core.agents.endpoint"
+        )
     async with (
         open_snapshot(request) as snapshot,
-        open_models(settings, git.root, budget, limiter, chat_model(options)) as models,
+        open_models(settings, git.root, budget, limiter, chat) as models,
     ):
         missing = models.missing("finder") or models.missing("refuter")
         has_model = settings.model != "none" and not missing

@@ -64,7 +64,8 @@ class Change:
 
 
 def list_changes(base: Tree, head: Tree) -> list[Change]:
-    fields = iter(head.objects.git.fields("diff-tree", "-r", "-z", "-M", "-l5000", base.id, head.id))
+    options = ["-r", "-z", "-M", "-l5000", "--ignore-submodules=none"]
+    fields = iter(head.objects.git.fields("diff-tree", *options, base.id, head.id))
     changes = []
     for about in fields:
         old_mode, new_mode, _, _, letter = about.decode().lstrip(":").split()

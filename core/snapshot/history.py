@@ -32,7 +32,8 @@ class History:
         """Commits what `head` changes in `base` on top of the tip. Raises GitError when that conflicts."""
         merged = head
         if base.id != self.tree.id:
-            patch = self._git.run("diff-tree", "-p", "--binary", "--full-index", base.id, head.id)
+            options = ["-p", "--binary", "--full-index", "--ignore-submodules=none"]
+            patch = self._git.run("diff-tree", *options, base.id, head.id)
             with head.objects.index(self.tree) as git:
                 git.run("apply", "--cached", "--3way", "--whitespace=nowarn", stdin=patch)
                 merged = Tree(head.objects, git.text("write-tree"))

@@ -10,7 +10,7 @@ import threading
 import tokenize
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
-from functools import cached_property
+from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
@@ -158,8 +158,7 @@ class Tree:
 
     def lines(self, path: str) -> list[str]:
         """Split as git counts them, which `str.splitlines` does not."""
-        text = self.text(path)
-        return text.removesuffix("\n").split("\n") if text else []
+        return list(_split(self.text(path)))
 
     def _decode(self, path: str) -> str:
         if is_secret(path):
@@ -217,6 +216,11 @@ class Tree:
         with self.objects.index(self) as git:
             git.run("apply", "--cached", "--ignore-whitespace", "--whitespace=nowarn", *options, stdin=patch)
             return Tree(self.objects, git.text("write-tree"))
+
+
+@lru_cache(maxsize=16)
+def _split(text: str) -> list[str]:
+    return text.removesuffix("\n").split("\n") if text else []
 
 
 def _matches(output: Iterable[bytes], prefix: int) -> Iterator[Match]:
