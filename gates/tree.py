@@ -86,6 +86,8 @@ class Tree:
             self._log.record("tree", changes=dict(entries[start : start + _MOST_IN_AN_EVENT]))
         if remember and memory != current:
             save(self._memory, current)
+        if remember:
+            self._drop_undone_deletions()
         if written:
             self._claim(edits.intersection(named))
         return sorted(path for path in edits if changes[path][0] == "source")
@@ -124,6 +126,13 @@ class Tree:
             earlier = [claim for claim in restore(self._claims).get("files", []) if claim[0] not in paths]
             own = [[path, stat_of(os.path.join(self._root, path)), self._name] for path in paths]
             save(self._claims, {"files": [*earlier, *own][-_MOST_WRITES_KEPT:]})
+
+    def _drop_undone_deletions(self) -> None:
+        """All deletions have one signature, so such a claim would also fit the file's next deletion."""
+        claims = restore(self._claims).get("files", [])
+        standing = [claim for claim in claims if claim[1] or not stat_of(os.path.join(self._root, claim[0]))]
+        if standing != claims:
+            save(self._claims, {"files": standing})
 
     def _written_by_others(self, paths: set[str]) -> set[str]:
         claims = restore(self._claims).get("files", []) if paths else []
