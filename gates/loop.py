@@ -20,10 +20,6 @@ def decide(agent: Claude, call: Call, decision: Decision) -> None:
     with Log(project.conversation(call.conversation)) as log:
         _decide(Conversation(agent, project, log, decision), call)
     decision.warnings += log.faults
-    if call.kind == "prompt":
-        from rebut.gates.pruning import prune
-
-        prune()
 
 
 def _decide(conversation: Conversation, call: Call) -> None:

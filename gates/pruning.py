@@ -12,6 +12,7 @@ from rebut.gates.places import PROJECT_LOG, conversations_in, logs_folder
 _HOUR, _DAY = 3600, 24 * 3600
 _KEPT_SECONDS = 30 * _DAY
 _MOST_BYTES = 500_000_000
+_MOST_ROUNDS = 20  # of making room: each reads all the logs of a project again
 _LEFT_ALONE = (OSError, UsageError)  # another process has got there first, or it is a newer rebut's
 
 
@@ -35,13 +36,16 @@ def prune() -> None:
 def _make_room(projects: list[str]) -> None:
     """The longest idle go first. One that was used within a day is live, and stays."""
     sizes = {folder: _size(folder) for folder in projects}
-    logs = [log for folder in projects for log in conversations_in(folder)]
-    for log in sorted(logs, key=_idle, reverse=True):
-        if sum(sizes.values()) <= _MOST_BYTES or _idle(log) < _DAY:
-            return
-        _drop_conversation(log, after=_DAY)
-        _drop_unused(folder := os.path.dirname(log))
-        sizes[folder] = _size(folder)
+    logs = [log for folder in projects for log in conversations_in(folder) if _idle(log) >= _DAY]
+    logs.sort(key=_idle, reverse=True)
+    step = len(logs) // _MOST_ROUNDS + 1
+    while logs and sum(sizes.values()) > _MOST_BYTES:
+        oldest, logs = logs[:step], logs[step:]
+        for log in oldest:
+            _drop_conversation(log, after=_DAY)
+        for folder in set(map(os.path.dirname, oldest)):
+            _drop_unused(folder)
+            sizes[folder] = _size(folder)
 
 
 def _drop_conversation(log: str, *, after: int) -> None:

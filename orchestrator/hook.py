@@ -11,6 +11,7 @@ import json
 import os
 import sys
 import time
+from contextlib import suppress
 
 from rebut.core.errors import GapError, UsageError
 
@@ -22,6 +23,7 @@ if TYPE_CHECKING:
 _MOST_BYTES = 32_000_000
 _MOST_SECONDS = 20  # below the time-out that `rebut init` sets, at which an agent would go on in silence
 _MOST_SECONDS_WITH_REVIEW = 28
+_MOST_SECONDS_TO_PRUNE = 3
 
 
 class _OutOfTime(BaseException):
@@ -98,6 +100,18 @@ def _judge(adapter: Claude, payload: Payload, decision: Decision) -> None:
         from rebut.linting import add_lint
 
         add_lint(decision, *decision.to_lint)
+    if call.kind == "prompt":
+        _prune()
+
+
+def _prune() -> None:
+    """The decision is logged by now, and must not be lost to this. What is left waits for the next time."""
+    with suppress(_OutOfTime):
+        _signal.alarm(_MOST_SECONDS_TO_PRUNE)
+        from rebut.gates.pruning import prune
+
+        prune()
+        _signal.alarm(0)
 
 
 def _give_up(*_: object) -> None:

@@ -19,7 +19,7 @@ from rebut.core.paths import cache_folder
 from rebut.core.settings import Settings
 from rebut.core.spec import parse_spec, save_spec
 from rebut.gates.kept import recall
-from rebut.gates.log import read_state
+from rebut.gates.log import Log, read_state
 from rebut.gates.places import Project
 from rebut.install import Installer
 from support.hooks import HOOK, SILENT, SPEC, TASK, Player, log_file
@@ -148,6 +148,21 @@ def test_a_conversation_is_not_held_for_anothers_edit(claude, project):
     assert other.stop().action == claude.stop().action == "block"
 
 
+def test_anothers_deletion_excuses_no_later_one(claude, project):
+    fee, other = project.root / "fee.py", Player("claude", project.root, "two")
+    for player in (claude, other):
+        player.prompt(TASK)
+        player.read("fee.py")
+    claude.red()
+    claude.shell("rm fee.py", effect=fee.unlink)
+    assert other.shell("./describe") == other.stop() == SILENT
+
+    project.git("checkout", "fee.py")
+    other.prompt("go on")
+    other.shell("./clean-up", effect=fee.unlink)
+    assert "Green" in other.stop().reason
+
+
 def test_a_long_conversation_keeps_its_state_in_bounded_files(claude, record_spec, status, monkeypatch):
     monkeypatch.setattr("rebut.gates.log._MOST_BYTES", 6000)
     monkeypatch.setattr("rebut.gates.traces._MOST_SEARCHED", 4000)
@@ -211,3 +226,15 @@ def test_past_its_size_the_folder_loses_the_longest_idle_and_nothing_live_or_new
     os.utime(log_file("newer"), (0, 0))
     Player("claude", project.root, "live").prompt(TASK)
     assert conversations() == ["live", "newer", "second"]
+
+
+def test_pruning_that_is_held_up_does_not_cost_the_decision(claude, project, monkeypatch):
+    monkeypatch.setattr("rebut.hook._MOST_SECONDS_TO_PRUNE", 1)
+    Player("claude", project.root, "busy").start()
+    days_pass(2)
+    claude.start()
+    with log_file("one").open("a") as file:
+        file.write("torn")
+    with Log(str(log_file("busy"))):
+        warning = claude.prompt(TASK).warning
+    assert "was cut short or damaged" in warning
