@@ -47,7 +47,8 @@ class Events:
 
     def broke_off(self, package: str) -> bool:
         """Whether the package may have tests that it did not get to."""
-        stopped = bool(self.run.stopped or self._states[package]) and (package, "") not in self._endings
+        killed = self.run.stopped or self.run.status not in (0, 1)
+        stopped = bool(killed or self._states[package]) and (package, "") not in self._endings
         return stopped or (self.failed(package) and package not in self._completed)
 
     def of_package(self, package: str) -> str:

@@ -144,6 +144,14 @@ def test_a_failed_run_that_is_killed_anywhere_is_no_pass(bench, tool, data):
     assert any(case.bad or case.outcome == "unreached" for case in cases)
 
 
+def test_a_package_that_a_killed_go_never_started_is_unreached(repo):
+    tests = {f"{name}/x_test.go": f"package {name}\nfunc TestX(t *testing.T) {{}}\n" for name in "ab"}
+    notes = [{"Action": action, "Package": "m/a", "Test": "TestX"} for action in ("run", "fail")]
+    with bench_for(repo.commit({"go.mod": "module m\n", **tests})) as bench:
+        cases = read(bench, runner_of(bench, "go"), Run(137, "", None, 1, {}, notes))
+    assert {case.file: case.outcome for case in cases}.get("b/x_test.go") == "unreached"
+
+
 @given(forged("mutants"))
 def test_any_trial_can_be_stored(text):
     trial = read_trial(run_of("mutants", text), str.__str__)
