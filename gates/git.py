@@ -33,7 +33,7 @@ def committed(root: str, old: str, new: str) -> dict[str, tuple[str, str]]:
     """The blobs that differ between two commits. Either may be unborn, or gone after a rewrite of history."""
     if old and new:
         try:
-            fields = _git(root, "diff-tree", "-r", "-z", "--no-renames", old, new)
+            fields = _git(root, "diff-tree", "-r", "-z", "--no-renames", "--ignore-submodules=none", old, new)
         except GapError:
             return committed(root, "", new)
         blobs = [(blob(entry.split()[2]), blob(entry.split()[3])) for entry in fields[::2]]

@@ -25,7 +25,8 @@ def graft(runner: Runner, code: Tree, tests: Tree) -> Tree:
 
 
 def differing(one: Tree, other: Tree) -> list[str]:
-    names = one.objects.git.fields("diff-tree", "-r", "-z", "--name-only", "--no-renames", one.id, other.id)
+    options = ["-r", "-z", "--name-only", "--no-renames", "--ignore-submodules=none"]
+    names = one.objects.git.fields("diff-tree", *options, one.id, other.id)
     return sorted(map(file_name, names))
 
 
