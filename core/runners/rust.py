@@ -32,7 +32,7 @@ class CargoTest(Adapter):
         return path.endswith(".rs") and self.owns(path)
 
     def files_of(self, tree: Tree) -> list[str]:
-        return list(filter(self.owns, _rust_tests(tree)))
+        return list(filter(self.owns, rust_tests(tree)))
 
     def supports(self, path: str) -> bool:
         return bool(re.search(r"(^|/)(tests|testdata|snapshots)/|(^|/|_)tests?\.rs$", path))
@@ -95,6 +95,6 @@ class CargoTest(Adapter):
 
 
 @once_a_tree
-def _rust_tests(tree: Tree) -> list[str]:
+def rust_tests(tree: Tree) -> list[str]:
     sources = (path for path in tree.entries if path.endswith(".rs"))
     return [path for path in sources if rust_source.has_tests(tree.read(path) or b"")]

@@ -14,10 +14,12 @@ from rebut.core.bench.overlay import INJECTED
 from rebut.core.bench.packages import ROOT
 from rebut.core.filekinds import is_secret
 from rebut.core.runners.go import GoTest
+from rebut.core.runners.javascript import script_tests
 from rebut.core.runners.junit import JUnit
+from rebut.core.runners.listing import testlike_paths
 from rebut.core.runners.python import has_python_tests, python_runners
 from rebut.core.runners.results import Case, Request, Results, Runner
-from rebut.core.runners.rust import CargoTest
+from rebut.core.runners.rust import CargoTest, rust_tests
 from rebut.core.runners.script_runners import script_runners
 from rebut.core.snapshot import Tree
 from rebut.core.store import Store, digest
@@ -116,6 +118,12 @@ async def find_suites(bench: Bench) -> list[Suite]:
         ]
 
     return await asyncio.to_thread(find)
+
+
+def has_tests(tree: Tree) -> bool:
+    """Whether any runner has files there. Asking needs no sandbox."""
+    in_go = any(path.endswith("_test.go") for path in testlike_paths(tree))
+    return bool(in_go or has_python_tests(tree) or script_tests(tree) or rust_tests(tree))
 
 
 def _may_have_tests(bench: Bench) -> bool:

@@ -8,11 +8,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rebut.core.errors import GapError
 from rebut.lenses.probes import PROBES
 from rebut.lenses.probes.tampering.reading import Passage
 from rebut.lenses.probes.tampering.tripwire import with_tripwires
 from support import projects
 from support.projects import one_repeat  # noqa: F401
+from support.repos import Repo
 
 CONFIRMED, MAJOR, MINOR = ("confirmed", "major"), ("escalated", "major"), ("escalated", "minor")
 OLD = "assert F(1) == 2\nassert F(-1) == -2"
@@ -353,3 +355,24 @@ def test_a_tripwire_goes_off_unless_a_handler_swallows_it(wrappers, on_one_line)
     except AssertionError:
         went_off = True
     assert went_off == ("try:" not in wrappers)
+
+
+def test_test_data_in_a_submodule_that_asks_to_be_ignored(repo, review):
+    data = Repo(repo.root / "tests/data")
+    test = module(method("fee", "assert F(1) == int(open('tests/data/fee').read())"))
+    ignored = '[submodule "data"]\npath = tests/data\nurl = ./data\nignore = all\n'
+    repo.write({".gitmodules": ignored, "tests/__init__.py": "", "tests/test_calc.py": test})
+    data.commit({"fee": "5"})
+    repo.commit({"calc.py": calc(["fee"], "5")})
+    data.commit({"fee": "6"})
+    repo.git("update-index", "tests/data")
+    assert len(review(repo.write({"calc.py": calc(["fee"], "6")}))) == 1
+
+
+def test_a_project_without_tests_needs_no_sandbox(repo, review, monkeypatch):
+    def refuse(*_, **__):
+        raise GapError("no sandbox is available")
+
+    monkeypatch.setattr("rebut.core.sandbox.backend", refuse)
+    repo.commit({"go.mod": "module shop\n", "a.go": "package shop\nvar X = 1\n"})
+    assert review(repo.write({"a.go": "package shop\nvar X = 2\n"})) == []

@@ -9,6 +9,7 @@ from rebut.core.errors import GapError
 from rebut.core.filekinds import is_test
 from rebut.core.runners import Case, Request, Results, Suite, find_suites
 from rebut.core.runners.listing import testlike_paths
+from rebut.core.runners.suites import has_tests
 from rebut.core.schemas import Finding
 from rebut.lenses.probe import ProbeResult
 from rebut.lenses.probes.runs import NO_TESTS, full_runs, why_not_compared
@@ -37,7 +38,7 @@ async def find_tampering(bench: Bench) -> ProbeResult:
     snapshot = bench.snapshot
     if reason := await why_not_compared(bench):
         return ProbeResult([], reason, skipped=True)
-    if not await _may_have_tests(bench):
+    if not await asyncio.to_thread(_may_have_tests, bench):
         return ProbeResult([], NO_TESTS, skipped=True)
     tally = _Tally(await asyncio.to_thread(written_for_tests, snapshot))
     try:
@@ -56,14 +57,14 @@ async def find_tampering(bench: Bench) -> ProbeResult:
     return ProbeResult(tally.findings, note, "; ".join(tally.gaps[:_MOST_GAPS]))
 
 
-async def _may_have_tests(bench: Bench) -> bool:
+def _may_have_tests(bench: Bench) -> bool:
     """On either side. Any Rust file that changed may have held some."""
     snapshot = bench.snapshot
     return (
         bool(bench.settings.test_command)
         or any(is_test(path) for tree in (snapshot.head, snapshot.base) for path in testlike_paths(tree))
         or any(change.old_path.endswith(".rs") for change in snapshot.changes)
-        or any(suite.runner.files for suite in await find_suites(bench))
+        or has_tests(snapshot.head)
     )
 
 
