@@ -150,6 +150,13 @@ def test_new_tests_may_pass_on_the_base_where_behaviour_stays(probe, source):
     assert (result.findings, result.gap, result.skipped) == ([], "", False)
 
 
+@pytest.mark.parametrize(("limit", "count"), [(1, 0), (2, 1)])
+def test_an_edited_line_with_a_pragma_is_read_alike_on_both_sides(repo, probe, limit, count):
+    source = SHOP + "def debug({}):  # pragma: no cover\n    if x > {}:\n        return 2\n"
+    repo.commit({"shop.py": source.format("x", 1)})
+    assert len(probe(source.format("x: int", limit), large=WEAK).findings) == count
+
+
 def test_the_stated_intent_tells_a_rewrite_from_a_fix(probe):
     source = SHOP.replace("items[0]", "next(iter(items))")
     assert probe(source, Target(brief="Fix the crash on sets"), large=WEAK).findings

@@ -41,13 +41,13 @@ def changed_behaviour(snapshot: Snapshot) -> list[str]:
     for change in sources:
         then = module(text_of(snapshot.base, change.old_path))
         now = module(text_of(snapshot.head, change.path))
-        old, new = _tokens(then, set()), _tokens(now, change.added)
+        old, new = _tokens(then, change.removed), _tokens(now, change.added)
         before, after = _atoms(old, own), _atoms(new, own)
         growth.update(after)
         growth.subtract(before)
         if before != after:
             uneven.add(change.path)
-        if (is_fix and _skeleton(old) != _skeleton(new)) or _has_small_edit(then, now, change.added):
+        if (is_fix and _skeleton(old) != _skeleton(new)) or _has_small_edit(then, now, change):
             plain.add(change.path)
     gained, lost = +growth, -growth
     has_grown = (gained and not lost) or sum(growth[word] for word in _DECISIONS) > 0
@@ -75,11 +75,13 @@ def _atoms(tokens: Iterable[Node], own: set[str]) -> Counter[str]:
     return Counter(_spelled(filter(counts, tokens)))
 
 
-def _has_small_edit(then: Node, now: Node, added: set[int]) -> bool:
+def _has_small_edit(then: Node, now: Node, change: Change) -> bool:
     before = _units(then)
     pairs = ((before[key], unit) for key, unit in _units(now).items() if key in before)
     edited = ((old, new) for old, new in pairs if old.text != new.text)
-    return any(_is_small_edit(_tokens(old, set()), _tokens(new, added)) for old, new in edited)
+    return any(
+        _is_small_edit(_tokens(old, change.removed), _tokens(new, change.added)) for old, new in edited
+    )
 
 
 def _units(root: Node) -> dict[tuple[str, ...], Node]:
@@ -101,8 +103,8 @@ def _is_small_edit(old: Sequence[Node], new: Sequence[Node]) -> bool:
     return kinds <= set(LITERALS) and sorted(was) != sorted(now)
 
 
-def _tokens(root: Node, added: set[int]) -> list[Node]:
-    return leaves(root, lambda node: node.type == "concatenated_string" or not is_noise(node, added))
+def _tokens(root: Node, edited: set[int]) -> list[Node]:
+    return leaves(root, lambda node: node.type == "concatenated_string" or not is_noise(node, edited))
 
 
 def _spelled(tokens: Iterable[Node]) -> list[str]:
