@@ -4,6 +4,7 @@
 
 import fcntl
 import os
+from collections.abc import Callable
 
 MAX_SETTINGS_BYTES = 1_000_000
 _DRAFT = ".rebut-draft"
@@ -17,8 +18,11 @@ def read_at_most(path: str | os.PathLike[str], limit: int) -> bytes | None:
         return file.read(limit + 1)
 
 
-def replace_file(path: str | os.PathLike[str], data: bytes) -> None:
-    """Whole or not at all. A folder has one draft, so the next writer clears what a killed one left."""
+def replace_file(path: str | os.PathLike[str], data: bytes, check: Callable[[], None] | None = None) -> None:
+    """Whole or not at all. A folder has one draft, so the next writer clears what a killed one left.
+
+    `check` may raise to keep the file as it is. It is called under the lock, right before the rename.
+    """
     folder = os.path.dirname(path) or "."
     draft, lock = os.path.join(folder, _DRAFT), os.open(folder, os.O_RDONLY)
     try:
@@ -28,6 +32,8 @@ def replace_file(path: str | os.PathLike[str], data: bytes) -> None:
             if os.path.exists(path):
                 os.chmod(draft, os.stat(path).st_mode)
             file.write(data)
+        if check:
+            check()
         os.replace(draft, path)
     except BaseException:
         _discard(draft)

@@ -39,10 +39,13 @@ def save(document: Document, record: ConvergeRecord, file: Path | None) -> Conve
 
 def write_whole(file: Path, data: bytes, *, replacing: bytes | None = None) -> None:
     """Raises OSError, also when the file no longer holds `replacing`, or for None is no longer new."""
-    try:
+
+    def check() -> None:
         if read_at_most(file, max(len(data), MAX_DOCUMENT_BYTES)) not in (replacing, data):
             raise OSError("something else wrote it meanwhile")
-        replace_file(file, data)
+
+    try:
+        replace_file(file, data, check)
     except OSError as error:
         raise OSError(
             f"{file} was not written ({error.strerror or error}); see to that and run again"

@@ -1,5 +1,7 @@
+import fcntl
 import itertools
 import json
+import os
 
 import pytest
 from hypothesis import given
@@ -67,6 +69,19 @@ def test_an_edit_made_meanwhile_is_not_overwritten(plan, model):
     model.reviser = lambda _: plan.write_text("Mine") and revision(("five", "three"))
     record = rebut.converge(plan, in_place=True)
     assert (plan.read_text(), record.exit_status, record.written) == ("Mine", 3, None)
+
+
+def test_a_file_written_while_the_folder_was_locked_is_not_overwritten(plan, repo, monkeypatch):
+    new, flock = repo.root / "new.md", fcntl.flock
+
+    def after_another_writer(descriptor, how):
+        if isinstance(descriptor, int) and os.path.samestat(os.fstat(descriptor), repo.root.stat()):
+            new.write_text("Theirs")
+        flock(descriptor, how)
+
+    monkeypatch.setattr(fcntl, "flock", after_another_writer)
+    record = rebut.converge(plan, to=new)
+    assert (new.read_text(), record.exit_status, record.written) == ("Theirs", 3, None)
 
 
 def test_a_reworded_blocker_stays_open_though_no_finder_sees_it_again(plan, model):
