@@ -17,6 +17,8 @@ class Failure(NamedTuple):
     message: str
     detail: str = ""
     finding: Finding | None = None
+    case: str = ""
+    """The name and outcome of a test."""
 
     @classmethod
     def of_finding(cls, finding: Finding) -> Self:
@@ -27,8 +29,9 @@ class Failure(NamedTuple):
     @classmethod
     def of_test(cls, case: Case, settings: Settings) -> Self:
         output = case.failures[0].output if case.failures else ""
-        message = mask(f"{case.name} {case.outcome}: {case.message}", settings)[:_OUTPUT_CHARS]
-        return cls("test", message, mask(output, settings)[-_OUTPUT_CHARS:])
+        named = f"{case.name} {case.outcome}"
+        message = mask(f"{named}: {case.message}", settings)[:_OUTPUT_CHARS]
+        return cls("test", message, mask(output, settings)[-_OUTPUT_CHARS:], case=named)
 
     @property
     def fingerprint(self) -> str:
@@ -42,7 +45,7 @@ class Failure(NamedTuple):
         """What failed, without anything that a run printed."""
         if self.finding:
             return f"{self.finding.id} {self.finding.title}"
-        return self.rule if self.rule.startswith(("test", "check")) else str(self)
+        return self.case or (self.rule if self.rule.startswith(("tests", "check")) else str(self))
 
     def __str__(self) -> str:
         return f"{self.rule}: {self.message}"

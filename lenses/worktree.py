@@ -114,7 +114,8 @@ class Worktree:
             return []
         bench = self._bench
         kept = Store(bench.snapshot.root, "told", enabled=not bench.settings.no_cache)
-        key = digest(await bench.fingerprint(), bench.settings.checks, self.tree.id, subject)
+        commands = bench.settings.checks, bench.settings.test_args, bench.settings.test_command
+        key = digest(await bench.fingerprint(), commands, self.tree.id, subject)
         if not (told := kept.get(key, _Told)):
             kept.put(key, told := _Told(texts=texts))
         return told.texts

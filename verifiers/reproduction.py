@@ -64,19 +64,21 @@ def run_tool(bench: Bench) -> Tool:
 
 
 async def transcribe(
-    bench: Bench, tree: Tree, script: Script, seconds: float = SECONDS, watched: Sequence[str] = ()
+    bench: Bench, tree: Tree, script: Script, seconds: float = SECONDS, watched: Sequence[str] | None = None
 ) -> Transcript:
     """Output holds times and addresses. Keeping it lets a later run find the turns that followed in the cache."""
     kept = Store(bench.snapshot.root, "transcripts", enabled=not bench.settings.no_cache)
     # A coder's run also depends on the environment, which the user may mend between two builds.
-    key = digest(tree.id, script.model_dump(), *([watched, await bench.fingerprint()] if watched else []))
+    key = digest(
+        tree.id, script.model_dump(), *([] if watched is None else [watched, await bench.fingerprint()])
+    )
     if transcript := kept.get(key, Transcript):
         return transcript
     async with bench.workspace(tree) as workspace:
         _write(workspace, script.as_reproduction())
-        before = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched}
+        before = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched or ()}
         run = await workspace.shell(script.command, seconds=seconds)
-        after = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in watched}
+        after = {path: workspace.read(path, MAX_TEXT_BYTES + 1) for path in before}
     files = {path: data.decode("utf-8-sig") for path, data in after.items() if data and data != before[path]}
     kept.put(key, transcript := Transcript(text=f"It {run.ending}.\n{_tail(run.output)}", files=files))
     return transcript

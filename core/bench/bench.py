@@ -57,7 +57,7 @@ class Bench:
         equipment = await self.equipment()
         files = [*equipment.files(), *(self.snapshot.root / name for name in self._products)]
         stamps = await asyncio.to_thread(copying.stamps, files)
-        return digest(stamps, self.settings.setup, self.settings.no_sandbox)
+        return digest(stamps, self.settings.setup, self.settings.no_sandbox, self.settings.grants)
 
     @asynccontextmanager
     async def workspace(self, tree: Tree) -> AsyncIterator[Workspace]:
