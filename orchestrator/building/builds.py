@@ -109,8 +109,16 @@ def _notes(request: Request, document: Document, waived: list[str]) -> list[str]
     return notes
 
 
+def _tests(state: dict[str, Any]) -> Tests:
+    return state.get("tests") or Tests(outcome="not_run", reason=state.get("gap") or "nothing was built")
+
+
 def _gaps(site: Site, state: dict[str, Any]) -> list[str]:
     gaps = [f"{item.id}: {item.reason}" for item in site.items.values() if item.status == "incomplete"]
+    tests = _tests(state)
+    done = any(item.status == "converged" for item in site.items.values())
+    if done and tests.outcome == "not_run" and not state.get("gap"):
+        gaps.append(f"the suite did not run in full on the branch: {tests.reason}")
     return [*gaps, *filter(None, [state.get("gap"), site.review.budget.spent])]
 
 
@@ -119,11 +127,9 @@ def _record(
 ) -> BuildRecord:
     items, budget = list(site.items.values()), site.review.budget
     done = [item for item in items if item.status == "converged"]
-    tests = state.get("tests") or Tests(outcome="not_run", reason=state.get("gap") or "nothing was built")
+    tests = _tests(state)
     failures = [*state.get("failures", []), *tests.failing]
     gaps = _gaps(site, state)
-    if done and tests.outcome == "not_run" and not state.get("gap"):
-        gaps.append(f"the suite did not run in full on the branch: {tests.reason}")
     if not _is_unchanged(document):
         gaps.append(
             f"{document.name} was changed during the build, which followed the version before; build again"

@@ -316,6 +316,57 @@ def test_a_resumed_build_asks_only_what_is_left_and_takes_up_its_branch(repo, mo
     assert "shop/m3.py" in repo.git("ls-tree", "-r", "work")
 
 
+def test_a_run_before_the_first_edit_is_repeated_in_a_mended_environment(repo, model):
+    def coder(request):
+        if request.messages[-1]["role"] == "tool":
+            return work(blueprint_defect=request.messages[-1]["content"])
+        return Call("run", {"command": "python -c 'import needed'"})
+
+    model.coder = coder
+    assert "ModuleNotFoundError" in build(repo).items[0].reason
+    (next(repo.root.glob(".venv/lib/*/site-packages")) / "needed.py").write_text("print('mended')")
+    assert "mended" in rebut.build(repo.root / "rebut-blueprint.md", **QUICK).items[0].reason
+
+
+def test_a_second_build_tells_the_coder_of_the_test_that_fails_now(repo, model, monkeypatch):
+    tests = """\
+import os
+import unittest
+
+from shop.m1 import times1
+
+
+class Times(unittest.TestCase):
+    def test_database(self):
+        self.assertIn("SHOP_DATABASE", list(os.environ))
+
+    def test_ten(self):
+        self.assertEqual(times1(10) if "SHOP_DATABASE" in os.environ else 20, 20)
+"""
+    steps = {"1": work({"tests/test_m1.py": tests}), "2": work(code_of(1, 7))}
+    model.coder = lambda request: steps.get(request.label[3], work(blueprint_defect="Stuck"))
+    file = project(repo, blueprint_text())
+    monkeypatch.setenv("SHOP_DATABASE", "postgres")
+    rebut.build(file, **QUICK)
+    assert "test_database failed" in model.asked("coder")[-1].text
+    rebut.build(file, grants={"env": ["SHOP_DATABASE"]}, **QUICK)
+    assert "70 != 20" in model.asked("coder")[-1].text
+
+
+def test_a_branch_whose_suite_did_not_run_in_full_is_taken_up_again(repo, model):
+    together = """\
+import os
+
+if os.path.exists("shop/m1.py") and os.path.exists("shop/m2.py"):
+    import unittest
+
+    unittest.TestSuite.run = lambda *_: os._exit(0)
+"""
+    record = build(repo, blueprint_text(2), {"tests/__init__.py": together}, branch="work")
+    assert "the suite did not run in full on the branch" in record.gaps[0]
+    assert rebut.build(repo.root / "rebut-blueprint.md", branch="work", **QUICK).branch == "work"
+
+
 def test_a_locked_branch_does_not_cost_the_work(repo, model):
     record = build(repo.write({".git/refs/heads/rebut/blueprint.lock": ""}))
     assert (record.dod_satisfied, record.branch) == (True, "rebut/blueprint-2")
