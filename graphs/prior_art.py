@@ -108,7 +108,7 @@ def _verdict(claim: SearchedClaim, undone: list[str]) -> Overlap:
 
 async def _report(state: State, runtime: Runtime[Desk]) -> State:
     desk, claims = runtime.context, state["claims"]
-    if claims and not state["a_checker_failed"]:
+    if claims and not (state["a_checker_failed"] or desk.budget.spent):
         desk.shelf.searches.release()
     counts = {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in get_args(Overlap)}
     findings = [finding for claim in claims for finding in _findings(desk, claim)]

@@ -87,7 +87,7 @@ async def _checked(desk: Desk, claim: SourcedClaim, mention: Mention | None) -> 
 
 async def _report(state: State, runtime: Runtime[Desk]) -> State:
     desk, claims, unused = runtime.context, state["claims"], state.get("unused", [])
-    if claims and not state["a_checker_failed"]:
+    if claims and not (state["a_checker_failed"] or desk.budget.spent):
         desk.shelf.texts.release()
     counts = {verdict: sum(claim.verdict == verdict for claim in claims) for verdict in get_args(Support)}
     gaps = [state["gap"]] if state.get("gap") else []

@@ -41,7 +41,7 @@ class Shelf:
         """Raises GapError."""
         if source.kind == "file":
             return self._once(source, lambda: self._parsed(asyncio.to_thread(self._file, Path(source.name))))
-        return self._once(source, lambda: self.texts.get(source, lambda: self._remote(source)))
+        return self._once(source, lambda: self._remote(source))
 
     def search(self, index: Index, words: str) -> Awaitable[list[Work]]:
         """Raises GapError."""
@@ -64,15 +64,15 @@ class Shelf:
 
     async def _remote(self, source: Source) -> Text:
         if source.kind == "web":
-            return await self._parsed(self._web.get(source.name))
+            return await self._full_text(source, self._web.get)
         if source.kind == "doi":
-            return await self._doi(source.name)
+            return await self._doi(source)
         try:
-            return await self._parsed(self.indexes.arxiv_paper(source.name))
+            return await self._full_text(source, self.indexes.arxiv_paper)
         except GapError as error:
             return _record_alone(await self.indexes.arxiv_record(source.name), error)
 
-    async def _doi(self, doi: str) -> Text:
+    async def _doi(self, doi: Source) -> Text:
         """A publisher's page may be a paywall that answers 200, so the abstract is always read too."""
 
         async def attempt(work: Awaitable[Result]) -> Result | GapError:
@@ -82,7 +82,7 @@ class Shelf:
                 return error
 
         record, page = await asyncio.gather(
-            attempt(self.indexes.doi_record(doi)), attempt(self._parsed(self.indexes.doi_page(doi)))
+            attempt(self.indexes.doi_record(doi.name)), attempt(self._full_text(doi, self.indexes.doi_page))
         )
         if isinstance(record, GapError):
             if isinstance(page, GapError):
@@ -91,6 +91,10 @@ class Shelf:
         if isinstance(page, GapError):
             return _record_alone(record, page)
         return page._replace(text=f"{record.text}\n\n{page.text}")
+
+    async def _full_text(self, source: Source, get: Callable[[str], Awaitable[Page]]) -> Text:
+        """Only this is held, so a resumed check tries again whatever failed."""
+        return await self.texts.get(source, lambda: self._parsed(get(source.name)))
 
     async def _parsed(self, getting: Awaitable[Page]) -> Text:
         page = await getting
