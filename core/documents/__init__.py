@@ -103,7 +103,7 @@ def _locate(path: str | os.PathLike[str]) -> tuple[Path, Git | None]:
     if "\0" in str(path):
         raise UsageError(f"{str(path)[:60]!r} cannot be a file's name; name a document")
     given = Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 (neither follows a link)
-    file = Path(os.path.realpath(given))
+    file = Path(os.path.realpath(os.path.expanduser(path)))  # noqa: PTH111 (a `..` may come after a link)
     checkouts = list(filter(_is_checkout, given.parents))
     for root in map(Path.resolve, checkouts or [given.parent]):
         if not file.is_relative_to(root):

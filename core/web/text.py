@@ -53,7 +53,8 @@ def _decoded(page: Page) -> str:
 
 
 async def _parsed(kind: str, page: Page, seconds: float) -> Text:
-    command = [sys.executable, "-P", "-m", "rebut.core.web.reader", kind, str(seconds), page.charset or ""]
+    charset = page.charset if page.charset and page.charset.isprintable() else ""
+    command = [sys.executable, "-P", "-m", "rebut.core.web.reader", kind, str(seconds), charset]
     process = await asyncio.create_subprocess_exec(*command, stdin=PIPE, stdout=PIPE, stderr=DEVNULL)
     try:
         output, _ = await process.communicate(page.body)

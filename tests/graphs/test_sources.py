@@ -228,6 +228,37 @@ def test_arxiv_and_dois(check, model, site):
     assert len(site.requests) == len(set(site.requests))
 
 
+def test_a_resumed_check_tries_a_paper_again(repo, model, site):
+    site.pages["/pdf/1901.00001"] = Status(503)
+    site.pages["/api/query"] = feed(("http://arxiv.org/abs/1901.00001", "Uploads", "About uploads."))
+    document = repo.write({"doc.md": "Files are capped (arXiv:1901.00001).\n"}).root / "doc.md"
+    model.claims, model.support = claims(("Files are capped", "arXiv:1901.00001")), "No verdict."
+    assert "checker failed" in rebut.sources(document, arxiv_url=site.url).claims[0].reason
+    site.pages["/pdf/1901.00001"], model.support = SIZE, support("verified", SIZE)
+    assert verdicts(rebut.sources(document, arxiv_url=site.url)) == ["verified"]
+
+
+def test_pages_stay_held_when_the_time_runs_out_in_a_fetch(check, site):
+    page = Status(200, SIZE, {"Content-Type": "text/plain"})
+    site.pages |= {"/fast": page, "/slow": lambda: site.closing.wait() and page}
+    listed = ("Files are small", f"{site.url}/fast"), ("Files are capped", f"{site.url}/slow")
+    assert "the time budget ran out" in check(*listed, max_seconds=2).gaps[-1]
+    site.pages["/slow"] = page
+    assert (verdicts(check(*listed)), site.requests.count("/fast")) == (["verified"] * 2, 1)
+
+
+def test_a_charset_that_is_no_name_is_passed_over(check, site):
+    site.pages["/a"] = Status(200, f"<p>{SIZE}", {"Content-Type": "text/html; charset*=us-ascii''a%00b"})
+    assert verdicts(check(("Files are capped", f"{site.url}/a"))) == ["verified"]
+
+
+def test_two_dots_after_a_link_lead_where_the_system_goes(repo, model):
+    repo.write({"a.md": "Outer", "docs/a.md": "Inner", "docs/v2/b.md": "Other"})
+    (repo.root / "latest").symlink_to("docs/v2")
+    model.claims = claims()
+    assert rebut.sources(repo.root / "latest/../a.md").document == "docs/a.md"
+
+
 def test_a_document_in_the_folder_that_holds_the_cache_is_cached(tmp_path, model, monkeypatch):
     monkeypatch.setenv("XDG_CACHE_HOME", str(tmp_path / ".cache"))
     (tmp_path / "doc.md").write_text("Only plans.")
