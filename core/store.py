@@ -102,7 +102,15 @@ class _Folder:
             raise OSError("the cache folder is inside the repository")
         with suppress(OSError, ValidationError):
             self[name]
-        folder = self._cache / self._below
-        folder.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # records quote the user's code
-        folder.mkdir(exist_ok=True)
-        replace_file(folder / name, text.encode())
+        file = self._cache / self._below / name
+        for _ in range(2):  # another run's pruning can remove each of the two folders meanwhile
+            with suppress(FileNotFoundError):
+                _write(file, text)
+                return
+        _write(file, text)
+
+
+def _write(file: Path, text: str) -> None:
+    file.parent.parent.mkdir(mode=0o700, parents=True, exist_ok=True)  # records quote the user's code
+    file.parent.mkdir(exist_ok=True)
+    replace_file(file, text.encode())

@@ -1,5 +1,6 @@
 """A review that is stopped, starved of room or run twice at once loses nothing paid for, and leaves nothing."""
 
+import fcntl
 import json
 import os
 import signal
@@ -13,7 +14,9 @@ from pathlib import Path
 import pytest
 
 import rebut
-from rebut.core.cache import hold
+from rebut.core.cache import hold, prune
+from rebut.core.schemas import Usage
+from rebut.core.store import Answers
 from support.cli import COMMAND, user_settings
 from support.model import HANG_UP, Call, confirmed, found
 from support.shop import AFTER, BEFORE, BOUNDARY, with_script
@@ -217,6 +220,20 @@ def test_every_command_keeps_the_cache_to_its_size(
     asked = len(model.requests)
     command(changed.root, *args)
     assert 0 < asked == len(model.requests)
+
+
+def test_an_answer_is_kept_though_another_run_prunes_its_folder(repo, cache, monkeypatch):
+    answers, flock = Answers(repo.root, enabled=True), fcntl.flock
+    answers.put("old", Usage())
+
+    def after_the_other_run(*args):
+        monkeypatch.setattr(fcntl, "flock", flock)
+        prune(0)
+        flock(*args)
+
+    monkeypatch.setattr(fcntl, "flock", after_the_other_run)
+    answers.put("new", Usage(calls=1))
+    assert (answers.get("old", Usage), answers.get("new", Usage)) == (None, Usage(calls=1))
 
 
 def test_a_full_disk_under_standard_output_is_exit_3(changed):
