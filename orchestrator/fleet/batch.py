@@ -17,6 +17,7 @@ MAX_LIST_BYTES = 1_000_000
 MAX_REPOSITORIES = 2000
 _MAX_REF_CHARS = 200
 _LOOKUPS_AT_ONCE = 8
+_FROM_HEAD = re.compile(r"(HEAD|@)(?=$|[~^])")
 _COMMENT = re.compile(r"(^|\s)#.*")
 
 
@@ -91,6 +92,9 @@ async def audit_all(
             # Pinned here, so that a branch that has moved does not join the audit of its older commit.
             async with lookups:
                 head = await commit_at(entry.private_url, end)
+                if start and ".." in entry.refs and (named := _FROM_HEAD.match(start)):
+                    # In the worker's clone, HEAD is the range's end.
+                    start = await commit_at(entry.private_url, "HEAD") + start[named.end() :]
             job = Job(**wished.model_dump(), url=entry.url, head=head, since=start)
             ending: Ending = await fleet.audit(job)
         except (UsageError, GapError) as error:

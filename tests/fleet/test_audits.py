@@ -182,6 +182,16 @@ def test_a_list_is_audited_past_its_failures(served, model, origin, command, tmp
     assert len(model.requests) == calls + 2
 
 
+@pytest.mark.parametrize(
+    ("start", "files"), [("", ["a.py", "b.py"]), ("HEAD~1", ["a.py", "b.py", "shop.py"])]
+)
+def test_head_at_the_start_of_a_range_is_the_remotes(served, origin, command, tmp_path, start, files):
+    origin.git("checkout", "-qb", "topic")
+    origin.commit({"a.py": "A = 1\n"}).commit({"b.py": "B = 1\n"}).git("checkout", "-q", "main")
+    command(tmp_path, "audit", *served, f"--repo={origin.root}#{start}..topic", ONE_LENS, "--output=out.json")
+    assert [file["file"] for file in json.loads((tmp_path / "out.json").read_text())["files"]] == files
+
+
 def test_what_the_worker_cannot_get_is_a_usage_error(served, checkout, command, tmp_path):
     def refusal(*more):
         done = command(checkout.root, "audit", *served, ONE_LENS, *more)
