@@ -5,7 +5,7 @@ import contextvars
 import importlib
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import ExitStack, asynccontextmanager
+from contextlib import ExitStack, asynccontextmanager, suppress
 from typing import Any, TypeVar, Unpack
 
 from rebut.core.bench import Bench
@@ -135,4 +135,5 @@ def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:
             return done.result()
         finally:
             if not done.done():  # interrupted: leaving the pool waits until the work has cleaned up
-                running.result().get_loop().call_soon_threadsafe(running.result().cancel)
+                with suppress(RuntimeError):  # it has just ended, and its loop is closed
+                    running.result().get_loop().call_soon_threadsafe(running.result().cancel)

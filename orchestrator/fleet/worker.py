@@ -7,6 +7,7 @@ import logging
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -159,7 +160,8 @@ class _Auditor:
         finally:
             if not done.done():
                 task = await asyncio.wrap_future(running)
-                task.get_loop().call_soon_threadsafe(task.cancel)
+                with suppress(RuntimeError):  # it has just ended, and its loop is closed
+                    task.get_loop().call_soon_threadsafe(task.cancel)
                 await asyncio.gather(asyncio.shield(done), return_exceptions=True)
             await progress.beat()
 

@@ -6,8 +6,11 @@ import json
 import signal
 import ssl
 import subprocess
+import sys
 import threading
+import time
 from contextlib import ExitStack
+from types import SimpleNamespace
 
 import pytest
 from cryptography import x509
@@ -113,6 +116,29 @@ def test_a_stopped_worker_hands_on_its_answers_and_its_spending(
         spent,
         1,
     )
+
+
+def test_a_stopped_worker_hands_on_its_time_even_as_the_audits_loop_closes(
+    cluster, model, shop, tmp_path, monkeypatch
+):
+    call_soon = asyncio.BaseEventLoop.call_soon_threadsafe
+
+    def closing(loop, callback, *args, **more):
+        handle = call_soon(loop, callback, *args, **more)
+        if sys._getframe(1).f_globals["__name__"] == "rebut.fleet.worker":
+            raise RuntimeError("Event loop is closed")
+        return handle
+
+    monkeypatch.setattr(asyncio.BaseEventLoop, "call_soon_threadsafe", closing)
+    with in_thread(submit(cluster, shop, [], no_cache=True, max_seconds=600)) as done:
+        with worker_thread(cluster, tmp_path):
+            until(lambda: model.asked("refuter"))
+            later = SimpleNamespace(monotonic=lambda: time.monotonic() + 600)
+            monkeypatch.setattr("rebut.core.budget.time", later)
+        with worker_thread(cluster, tmp_path):
+            report = done.result(120)
+    assert (report.outcome, report.usage.seconds > 600, calls(model)) == ("incomplete", True, (1, 1))
+    assert "max_seconds" in " ".join(report.gaps)
 
 
 def test_a_worker_that_is_cut_off_hangs_up_and_all_go_on_afterwards(
