@@ -4,6 +4,7 @@ import re
 from pathlib import Path
 from typing import NamedTuple
 
+from rebut.core.errors import UsageError
 from rebut.core.git import Git
 from rebut.core.settings_files import project_table
 from rebut.install.edits import Edit, Setting
@@ -53,12 +54,19 @@ def check_edits(git: Git) -> list[Edit]:
     # A new rebut.toml would hide the settings in pyproject.toml.
     shares = settings and source != "rebut.toml"
     file, keys = ("pyproject.toml", ("tool", "rebut", "checks")) if shares else ("rebut.toml", ("checks",))
-    shared = "\n".join((project.read(name) or b"").decode("utf-8-sig", "replace") for name in _SHARED_FILES)
+    shared = "\n".join(_shared_text(project, name) for name in _SHARED_FILES)
     return [
         Setting(file, (*keys, name), {"run": tool.run} | ({"files": list(tool.files)} if tool.files else {}))
         for name, tool in _TOOLS.items()
         if _is_used(tool, git.root, shared)
     ]
+
+
+def _shared_text(project: Project, name: str) -> str:
+    try:
+        return (project.read(name) or b"").decode("utf-8-sig", "replace")
+    except UsageError:  # a link out of the repository, as Nix makes; the file is only a hint
+        return ""
 
 
 def _is_used(tool: _Tool, root: Path, shared: str) -> bool:

@@ -28,8 +28,11 @@ def test_the_lint_gate_reports_on_the_edit_and_cannot_write(repo):
 
 
 @pytest.mark.parametrize("own", ["", "\n[tool.rebut]\ndepth = 'quick'\n"])
-def test_init_sets_up_the_tools_in_use_and_takes_them_out_again(repo, command, own):
+def test_init_sets_up_the_tools_in_use_and_takes_them_out_again(repo, command, tmp_path, own):
     repo.commit({"pyproject.toml": f"[tool.ruff.lint]\nselect = ['E']\n{own}", "mypy.ini": "[mypy]\n"})
+    (tmp_path / "outside.yaml").write_text("- id: black\n")
+    (repo.root / ".pre-commit-config.yaml").symlink_to(tmp_path / "outside.yaml")
+    repo.commit({})
     done = command(repo.root, "init", "--agent", "claude")
     assert done.returncode == 0, done
     settings = tomllib.loads((repo.root / ("pyproject.toml" if own else "rebut.toml")).read_text())
