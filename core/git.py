@@ -19,6 +19,11 @@ class GitError(UsageError):
     """git refused; the message is its own."""
 
 
+class UnreadableObjectError(UsageError):
+    def __init__(self, object_id: str) -> None:
+        super().__init__(f"git object {object_id} is missing or damaged; fetch the repository in full")
+
+
 class Git:
     def __init__(self, root: Path, env: Mapping[str, str] | None = None, config: Sequence[str] = ()) -> None:
         self.root = root

@@ -8,7 +8,7 @@ from pathlib import Path
 from rebut.core.errors import UsageError
 from rebut.core.filekinds import is_secret
 from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most
-from rebut.core.git import Git
+from rebut.core.git import Git, UnreadableObjectError
 from rebut.lenses.catalog import MAX_LENS_BYTES, PROJECT_LENSES, is_lens, lens_text, read_lenses
 
 
@@ -42,13 +42,22 @@ class Project:
         }
 
     def _committed(self, name: str, limit: int) -> bytes | None:
-        request = f"{self.revision}:{name}\n".encode()
+        spec = f"{self.revision}:{name}"
+        request = f"{spec}\n".encode()
         blob, kind, *_ = self.git.run("cat-file", "--batch-check", "--follow-symlinks", stdin=request).split()
+        # git says "missing" both of a file that the revision lacks and of one whose content is lost.
+        if kind == b"missing" and (lost := self.git.text("rev-parse", "-q", "--verify", spec, ok=(0, 1))):
+            raise UnreadableObjectError(lost)
         return self._blob(blob.decode(), limit) if kind == b"blob" else None
 
     def _blob(self, blob: str, limit: int) -> bytes:
         git = self.git
         command = git.command("cat-file", "blob", blob)
-        with subprocess.Popen(command, cwd=git.root, env=git.env, stdout=subprocess.PIPE) as reader:
+        with subprocess.Popen(
+            command, cwd=git.root, env=git.env, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL
+        ) as reader:
             assert reader.stdout
-            return reader.stdout.read(limit + 1)
+            data = reader.stdout.read(limit + 1)
+        if reader.returncode and len(data) <= limit:  # past the limit, it is we who cut git off
+            raise UnreadableObjectError(blob)
+        return data

@@ -14,9 +14,8 @@ from functools import cached_property, lru_cache
 from pathlib import Path
 from typing import NamedTuple
 
-from rebut.core.errors import UsageError
 from rebut.core.filekinds import is_secret
-from rebut.core.git import Git, file_name
+from rebut.core.git import Git, UnreadableObjectError, file_name
 
 MAX_TEXT_BYTES = 1_000_000
 SYMLINK, SUBMODULE = "120000", "160000"
@@ -110,12 +109,14 @@ class Objects:
             request.flush()
             header = reply.readline().split()
             if len(header) != 3:
-                raise UsageError(f"git object {blob_id} is missing; fetch the repository in full")
+                raise UnreadableObjectError(blob_id)
             size = int(header[2])
             data = reply.read(min(size, limit))
             left = size - len(data) + 1
             while left and (skipped := reply.read(min(left, 1 << 20))):
                 left -= len(skipped)
+        if left:
+            raise UnreadableObjectError(blob_id)
         return data
 
     @contextmanager

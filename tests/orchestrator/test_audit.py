@@ -96,6 +96,23 @@ def test_the_bases_settings_and_lenses_hold(repo, model):
     assert [entry.lens for entry in audit(repo.root).coverage] == ["money"]
 
 
+@pytest.mark.parametrize(
+    ("name", "damage"),
+    [("rebut.toml", "cut"), ("rebut.toml", "lost"), (".rebut/lenses/money.md", "cut"), ("AGENTS.md", "cut")],
+)
+def test_a_file_that_git_cannot_read_stops_the_audit(repo, model, command, name, damage):
+    repo.commit({name: "".join(f"# note {n * 7919}\n" for n in range(40))}).git("tag", "1.0")
+    blob = repo.git("rev-parse", f"HEAD:{name}")
+    repo.commit({"b.py": "import a\n"})
+    file = repo.root / ".git/objects" / blob[:2] / blob[2:]
+    whole = file.read_bytes()
+    file.unlink()
+    if damage == "cut":
+        file.write_bytes(whole[:-20])
+    done = command(repo.root, "audit", *ONE)
+    assert (done.returncode, blob in done.stderr, done.stderr.count("\n")) == (2, True, 1), done
+
+
 def test_a_dismissal_stays_quiet_when_lines_shift_and_a_release_lists_it(pull, model, command):
     [finding] = rebut.review(pull.root).findings
     reason = 'Agreed: "over 50"\nsee \\ the 价格 page\x7f'
