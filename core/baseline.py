@@ -1,6 +1,7 @@
 """The baseline: findings that a person has dismissed, in a file that is committed."""
 
 import json
+from contextlib import suppress
 from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
@@ -36,6 +37,21 @@ def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
     file = root / BASELINE
     if file.is_symlink() or file.parent.is_symlink():
         raise UsageError(f"{BASELINE} is behind a symbolic link; make it a plain file")
+    file.parent.mkdir(exist_ok=True)
+    while True:
+        with suppress(_OvertakenError):
+            return _append(file, dismissal)
+
+
+class _OvertakenError(Exception):
+    """Another command wrote the file first."""
+
+
+def _append(file: Path, dismissal: Dismissal) -> bool:
+    def require_unchanged() -> None:
+        if (read_at_most(file, MAX_SETTINGS_BYTES) or b"") != before:
+            raise _OvertakenError
+
     before = read_at_most(file, MAX_SETTINGS_BYTES) or b""
     earlier = read_baseline(before).get(dismissal.id)
     if earlier and at_least(earlier.severity, dismissal.severity):
@@ -46,6 +62,5 @@ def add_dismissal(root: Path, dismissal: Dismissal) -> bool:
     entry = entry.replace("\x7f", r"\u007f").replace("\n", "\r\n" if b"\r\n" in before else "\n")
     after = before + entry.encode()
     read_baseline(after)
-    file.parent.mkdir(exist_ok=True)
-    replace_file(file, after)
+    replace_file(file, after, require_unchanged)
     return True

@@ -14,7 +14,10 @@ from pathlib import Path
 import pytest
 
 import rebut
-from rebut.core.cache import hold, prune
+from rebut.core.baseline import add_dismissal, read_baseline
+from rebut.core.cache import hold
+from rebut.core.schemas import Dismissal
+, prune
 from rebut.core.schemas import Usage
 from rebut.core.store import Answers
 from support.cli import COMMAND, user_settings
@@ -241,3 +244,10 @@ def test_a_full_disk_under_standard_output_is_exit_3(changed):
     with Path("/dev/full").open("w") as full:
         done = subprocess.run(command, cwd=changed.root, stdout=full, stderr=subprocess.PIPE)
     assert (done.returncode, done.stderr.count(b"No space left")) == (3, 1)
+
+
+def test_dismissals_at_the_same_moment_are_all_kept(tmp_path):
+    dismissals = [Dismissal(id=str(number), reason="Meant") for number in range(40)]
+    with ThreadPoolExecutor(8) as pool:
+        assert all(pool.map(partial(add_dismissal, tmp_path), dismissals))
+    assert len(read_baseline((tmp_path / ".rebut/dismissed.toml").read_bytes())) == 40
