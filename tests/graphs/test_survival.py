@@ -15,10 +15,8 @@ import pytest
 
 import rebut
 from rebut.core.baseline import add_dismissal, read_baseline
-from rebut.core.cache import hold
-from rebut.core.schemas import Dismissal
-, prune
-from rebut.core.schemas import Usage
+from rebut.core.cache import hold, prune
+from rebut.core.schemas import Dismissal, Usage
 from rebut.core.store import Answers
 from support.cli import COMMAND, user_settings
 from support.model import HANG_UP, Call, confirmed, found
