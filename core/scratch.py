@@ -67,5 +67,6 @@ def _claim_new(stack: ExitStack) -> Path:
 def _remove_abandoned() -> None:
     for folder in Path(tempfile.gettempdir()).glob(f"{_PREFIX}*{_SUFFIX}"):
         with suppress(OSError), locked(folder):
-            if folder.lstat().st_uid == os.getuid():
+            # Inside another run's sandbox or a container, that run's folder shows without its lock.
+            if folder.lstat().st_uid == os.getuid() and not Path.cwd().is_relative_to(folder.resolve()):
                 remove(folder)

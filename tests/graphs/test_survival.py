@@ -20,6 +20,7 @@ from rebut.core.schemas import Dismissal, Usage
 from rebut.core.store import Answers
 from support.cli import COMMAND, user_settings
 from support.model import HANG_UP, Call, confirmed, found
+from support.repos import Repo
 from support.shop import AFTER, BEFORE, BOUNDARY, with_script
 
 ONE = {"lens": ["correctness"]}
@@ -249,3 +250,9 @@ def test_dismissals_at_the_same_moment_are_all_kept(tmp_path):
     with ThreadPoolExecutor(8) as pool:
         assert all(pool.map(partial(add_dismissal, tmp_path), dismissals))
     assert len(read_baseline((tmp_path / ".rebut/dismissed.toml").read_bytes())) == 40
+
+
+def test_an_unlocked_folder_that_the_run_stands_in_is_not_cleared_away(temp, command):
+    inner = Repo(temp / "rebut-outer.run.tmp/copy").commit({"a.py": "a = 1\n"})
+    assert command(inner.root, "review", "--model=none").returncode == 0
+    assert (inner.root / "a.py").exists()
