@@ -239,3 +239,9 @@ def test_a_switch_gives_the_same_program_as_the_edit(name, data):
     for active, expected in ((0, source), (number, edited)):
         one, other = (ast.dump(Switch(active).visit(ast.parse(text))) for text in (switched, expected))
         assert one.split() == other.split()
+
+
+def test_a_runner_that_dies_midway_is_a_gap_although_some_mutants_were_killed(probe):
+    dies = "shop.fee(500) in (0, 5) or os.kill(os.getppid(), 9)"
+    result = probe(FREE, exact=f"{dies}; {EXACT}")
+    assert ("0 killed" in result.note, "ended with status" in result.gap) == (False, True), result

@@ -36,6 +36,9 @@ class Fates:
         """One for each function that has a survivor."""
         return list(map(self._finding, self._survivors()[:_MOST_FINDINGS]))
 
+    def were_cut_short(self) -> bool:
+        return any(trial.crashed for trial in self._trials) and bool(self._with_fate("untried"))
+
     def gap(self, related: set[str]) -> str:
         """Why no mutant was judged. Lack of time is no gap, and neither is one test that fails among others."""
         nothing_passes = not any(trial.passing for trial in self._trials)

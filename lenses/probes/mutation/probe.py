@@ -44,7 +44,7 @@ async def find_survivors(bench: Bench) -> ProbeResult:
         fates.add(suite, await hold_trial(suite, standing, hints, left) if standing and left > 0 else Trial())
     findings = await asyncio.to_thread(fates.findings)
     judged = bool(findings) or len(fates.standing()) < len(fates.mutants)
-    gap, note = "" if judged else fates.gap(related), fates.note()
+    gap, note = "" if judged and not fates.were_cut_short() else fates.gap(related), fates.note()
     if len(found) > MOST_MUTANTS:
         note += f"; the change has more mutants than the {MOST_MUTANTS:,} that rebut makes"
     return ProbeResult(findings, note, gap, skipped=not judged)

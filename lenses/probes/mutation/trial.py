@@ -45,6 +45,8 @@ class Trial(Totals):
     failing: list[Case] = []
     stopped: str = ""
     """Why the trial did not come to its own end."""
+    crashed: bool = False
+    """It stopped by itself, and not at a limit, which a mutant can well cause."""
 
 
 async def hold_trial(
@@ -96,6 +98,7 @@ def read_trial(run: Run, clean: Callable[[str], str]) -> Trial:
         trial.failing += read_journal(run, clean).cases
     elif not finished and run.stopped != "time":
         trial.stopped = f"the run {run.ending} ({run.last_words})"
+        trial.crashed = not run.stopped
     return trial.model_copy(update=totals)
 
 
