@@ -38,10 +38,10 @@ class Budget:
             )
 
     @asynccontextmanager
-    async def call(self, model: str, sent: int) -> AsyncIterator[int | None]:
+    async def call(self, model: str, sent: int, cut_offs: int) -> AsyncIterator[int | None]:
         """Yields the most tokens that the answer may have. They are held, so parallel calls cannot each spend them."""
-        limits = self._limits
-        while self._in_flight and min(self._room(model, sent).values()) < _ROOMY_ANSWER:
+        limits, wanted = self._limits, _ROOMY_ANSWER * 4**cut_offs
+        while self._in_flight and min(self._room(model, sent).values()) < wanted:
             self._landed.clear()
             await self._landed.wait()  # a call seldom uses all that it holds
         rooms = self._room(model, sent)
@@ -51,7 +51,7 @@ class Budget:
         if room < _SHORTEST_ANSWER:
             self.spent = f"the budget ran out ({name} = {getattr(limits, name)}); raise it and run again"
             raise GapError(self.spent)
-        most = int(min(room, max(_ROOMY_ANSWER, room / limits.concurrency), _LONGEST_ANSWER))
+        most = int(min(room, max(wanted, room / limits.concurrency), _LONGEST_ANSWER))
         self._calls += 1
         self._in_flight += 1
         self._count(model, Tokens(sent, 0, most), +1)

@@ -103,7 +103,7 @@ class Agents:
     async def _send(self, task: Task[Any], turns: Sequence[Turn], size: int) -> Reply:
         model = self._priced_as
         self._require_running()
-        async with self.budget.call(model, size) as most:
+        async with self.budget.call(model, size, sum(turn.reply.cut_off for turn in turns)) as most:
             self._require_running()
             reply = await self._transport.send(replace(task, most_tokens=most), turns)
         self._answers += 1

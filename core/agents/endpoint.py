@@ -6,7 +6,7 @@ import math
 import os
 import re
 import time
-from collections.abc import AsyncIterator, Mapping, Sequence
+from collections.abc import AsyncIterator, Callable, Mapping, Sequence
 from contextlib import suppress
 from email.utils import parsedate_to_datetime
 from typing import Any, NamedTuple
@@ -39,7 +39,7 @@ _UNREADABLE = (ValueError, LookupError, TypeError, AttributeError, RecursionErro
 # Output that is cut inside an emoji leaves half of it, which no encoder takes. Group 1 is what must stay.
 _HALF_CHARACTER = re.compile(r"(\\\\|\\ud[89ab]..\\ud[c-f]..)|\\ud[89a-f]..", re.IGNORECASE)
 _OPENAI = "https://api.openai.com/v1"
-_CAP = re.compile(r"max_(completion_|output_)?tokens|in the completion")
+_CAP = re.compile(r"max_(completion_|output_)?tokens")
 _QUOTA = re.compile(
     r"insufficient.(quota|balance|credit|funds)|quota|billing|usage.limit|credit balance", re.I
 )
@@ -108,6 +108,7 @@ class Endpoint:
         )
         self._mark = wire.cache_mark(model)
         self._cap_field, self._cap_too_high = "max_tokens", math.inf
+        self._uncapped: set[tuple[str, str]] = set()
 
     async def close(self) -> None:
         await self._client.close()
@@ -128,9 +129,26 @@ class Endpoint:
             else ("/chat/completions", wire.chat_request, wire.chat_reply)
         )
         request = write(task, turns, self._mark)
-        if task.most_tokens and task.most_tokens < self._cap_too_high:
+        label = f"{task.label}/{len(turns)}"
+        if (
+            task.most_tokens
+            and task.most_tokens < self._cap_too_high
+            and (label, task.dossier) not in self._uncapped
+        ):
             request["max_output_tokens" if responses else self._cap_field] = task.most_tokens
-        response = await self._post(path, request, f"{task.label}/{len(turns)}")
+        try:
+            return await self._exchange(path, request, label, read)
+        except TooLongError as error:
+            if not any(map(_CAP.fullmatch, request)):
+                raise
+            # The prompt may fit without the cap, and then the context leaves less than the cap would.
+            self._uncapped.add((label, task.dossier))
+            raise PassingError(str(error), attempts=4) from None
+
+    async def _exchange(
+        self, path: str, request: wire.Json, label: str, read: Callable[[wire.Json], Reply]
+    ) -> Reply:
+        response = await self._post(path, request, label)
         try:
             body = json.loads(_HALF_CHARACTER.sub(lambda found: found[1] or "?", response.text))
             if error := body.get("error"):  # routers report a provider's failure with status 200
@@ -172,7 +190,7 @@ class Endpoint:
     def _learnt_of_cap(self, request: wire.Json, refusal: str) -> bool:
         """Servers differ on the field's name. And where a cap is above the model's own, that one is enough."""
         field = next(filter(_CAP.fullmatch, request), None)
-        if not (field and _CAP.search(refusal)):
+        if not (field and _CAP.search(refusal)) or _TOO_LONG.search(refusal):
             return False
         if field == "max_tokens" and re.search("use .?max_completion_tokens", refusal, re.I):
             self._cap_field = "max_completion_tokens"
@@ -185,10 +203,10 @@ class Endpoint:
         said, wait = f"{self._name} answered {status}: {self._shown(text)}", _retry_after(headers)
         if status in (400, 404) and self._may_switch and re.search(r"v1/responses|responses api", text, re.I):
             self._responses = True
-            return PassingError(said, attempts=2)
+            return PassingError(said, attempts=4)
         if status == 400 and re.search("prompt_cache_|cache_control", text):
             self._mark = {}
-            return PassingError(said, attempts=2)
+            return PassingError(said, attempts=4)
         if status in (401, 403) or (status == 400 and re.search("api.key", text, re.I)):
             return FatalError(f"{said}; check {self._sources.key}")
         spent = "insufficient_quota" in text or (

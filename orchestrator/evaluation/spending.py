@@ -21,8 +21,8 @@ class Meter(Budget):
         self._whole.require_price(model)
 
     @asynccontextmanager
-    async def call(self, model: str, sent: int) -> AsyncIterator[int | None]:
-        async with self._whole.call(model, sent) as most, super().call(model, sent):
+    async def call(self, model: str, sent: int, cut_offs: int) -> AsyncIterator[int | None]:
+        async with self._whole.call(model, sent, cut_offs) as most, super().call(model, sent, cut_offs):
             yield most
 
     def charge(self, model: str, tokens: Tokens) -> None:

@@ -39,3 +39,19 @@ def test_a_server_with_its_own_name_and_ceiling_for_the_cap_is_served(changed, m
     model.finder = answer
     assert rebut.review(changed.root, max_tokens=500_000, **LENSES).outcome == "clean"
     assert any("max_completion_tokens" in request.body for request in model.requests)
+
+
+def test_an_answer_that_the_cap_cut_off_gets_more_room(changed, model):
+    model.finder = replace(found(), written=10_000)
+    report = rebut.review(changed.root, max_tokens=64_000, lens=["correctness"])
+    assert (report.outcome, report.usage.calls) == ("clean", 2)
+
+
+def test_a_cap_that_overflows_the_context_is_dropped_for_that_prompt_alone(changed, model):
+    def answer(request):
+        overflows = request.lens == "correctness" and "max_tokens" in request.body
+        return error(400, "This endpoint's maximum context length is 9000 tokens") if overflows else found()
+
+    model.finder = answer
+    assert rebut.review(changed.root, max_tokens=64_000, concurrency=1, **LENSES).outcome == "clean"
+    assert [request.lens for request in model.requests if "max_tokens" not in request.body] == ["correctness"]
