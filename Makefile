@@ -17,7 +17,9 @@ $(VENV)/installed: pyproject.toml constraints.txt
 	$(BIN)/python -m pip install --quiet --constraint constraints.txt --editable '.[dev,temporal]'
 	touch $@
 
+# Compiled first, or with PYTHONDONTWRITEBYTECODE each process that a test starts would compile rebut anew.
 test: install
+	$(BIN)/python -m compileall -q orchestrator $(LAYERS)
 	$(BIN)/python -m pytest --numprocesses $(JOBS) --dist worksteal --quiet
 
 # mypy and import-linter cannot follow the folder mapping, so they get the package as it is installed.
