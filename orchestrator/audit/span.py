@@ -48,7 +48,8 @@ def _between(git: Git, start: str, end: str) -> Span:
 
 def _merged_part(git: Git) -> str | None:
     """All of a release, or of the main line. A branch that was merely pushed has been through no review."""
-    mains = [name for name in MAIN_BRANCHES if name != "@{upstream}" and git.commit(name)]
+    names = (*MAIN_BRANCHES, "origin/trunk", "origin/develop")
+    mains = [name for name in names if name != "@{upstream}" and git.commit(name)]
     bases = [git.text("merge-base", name, "HEAD", ok=(0, 1)) for name in mains]
     if _tags(git, _VERSIONED, "--points-at", "HEAD") or git.commit("HEAD") in bases:
         return git.commit("HEAD")

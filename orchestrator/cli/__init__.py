@@ -117,7 +117,8 @@ def main(argv: Sequence[str] | None = None) -> int:
 def _drop_what_cannot_be_printed() -> None:
     """Or else Python tries again as it exits, and replaces the exit status with 120."""
     try:
-        sys.stdout.flush()
+        if sys.stdout:
+            sys.stdout.flush()
     except OSError:
         os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
