@@ -1,4 +1,5 @@
 import compileall
+import importlib
 import os
 import re
 from subprocess import CompletedProcess
@@ -15,6 +16,16 @@ from support.repos import Repo
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=50)
 settings.register_profile("long", deadline=None, database=None, max_examples=2000)
 settings.load_profile("seeded")
+
+# pytest parses anyio and langsmith as they load, to rewrite their assertions. A review loads them in two threads at
+# once, which Python 3.11's ast.parse does not always survive.
+for module in (
+    "anyio._backends._asyncio",
+    "rebut.core.agents.endpoint",
+    "rebut.graphs.review",
+    "langsmith.run_helpers",
+):
+    importlib.import_module(module)
 
 
 @pytest.fixture(autouse=True)
