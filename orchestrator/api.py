@@ -6,7 +6,7 @@ import importlib
 from collections.abc import AsyncIterator, Coroutine, Sequence
 from concurrent.futures import Future, ThreadPoolExecutor
 from contextlib import ExitStack, asynccontextmanager, suppress
-from typing import Any, TypeVar, Unpack
+from typing import Any, Generic, TypeVar, Unpack
 
 from rebut.core.bench import Bench
 from rebut.core.bench.bench import to_the_end
@@ -120,20 +120,34 @@ def _load_graph(context: Context) -> object:
     return review_graph()
 
 
+class OwnLoop(Generic[Result]):
+    """Work for an event loop of its own, which another thread can cancel."""
+
+    def __init__(self, work: Coroutine[Any, Any, Result]) -> None:
+        self._work = work
+        self.started: Future[asyncio.Task[Result]] = Future()
+
+    def run(self) -> Result:
+        async def main() -> Result:
+            self.started.set_result(task := asyncio.ensure_future(self._work))
+            return await task
+
+        return asyncio.run(main())
+
+    def cancel(self) -> None:
+        """Blocks until the work has started."""
+        task = self.started.result()
+        with suppress(RuntimeError):  # it has just ended, and its loop is closed
+            task.get_loop().call_soon_threadsafe(task.cancel)
+
+
 def run_blocking(work: Coroutine[Any, Any, Result]) -> Result:
     """Runs on a loop in a thread of its own, so that it also works where a loop is running, as in a notebook."""
-    running: Future[asyncio.Task[Any]] = Future()
-
-    async def main() -> Result:
-        task = asyncio.ensure_future(work)
-        running.set_result(task)
-        return await task
-
+    loop = OwnLoop(work)
     with ThreadPoolExecutor(1) as pool:
-        done = pool.submit(contextvars.copy_context().run, asyncio.run, main())
+        done = pool.submit(contextvars.copy_context().run, loop.run)
         try:
             return done.result()
         finally:
             if not done.done():  # interrupted: leaving the pool waits until the work has cleaned up
-                with suppress(RuntimeError):  # it has just ended, and its loop is closed
-                    running.result().get_loop().call_soon_threadsafe(running.result().cancel)
+                loop.cancel()

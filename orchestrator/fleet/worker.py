@@ -6,8 +6,7 @@ import importlib
 import logging
 import traceback
 from collections.abc import Callable, Coroutine, Sequence
-from concurrent.futures import Future, ThreadPoolExecutor
-from contextlib import suppress
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, field, replace
 from datetime import timedelta
 from pathlib import Path
@@ -18,7 +17,7 @@ from temporalio.exceptions import ApplicationError
 from temporalio.service import RPCError
 from temporalio.worker import UnsandboxedWorkflowRunner, Worker
 
-from rebut.api import open_review, review_in
+from rebut.api import OwnLoop, open_review, review_in
 from rebut.audit import conclude
 from rebut.core.budget import Budget
 from rebut.core.errors import GapError, UsageError
@@ -145,13 +144,8 @@ class _Auditor:
 
     async def _apart(self, work: Coroutine[Any, Any, Result], progress: _Progress) -> Result:
         """On a loop of its own, where parsing a large change cannot hold up the heartbeats or the lease."""
-        running: Future[asyncio.Task[Result]] = Future()
-
-        async def main() -> Result:
-            running.set_result(task := asyncio.ensure_future(work))
-            return await task
-
-        done = asyncio.wrap_future(self.threads.submit(asyncio.run, main()))
+        loop = OwnLoop(work)
+        done = asyncio.wrap_future(self.threads.submit(loop.run))
         try:
             while not done.done():
                 await progress.beat()
@@ -159,9 +153,8 @@ class _Auditor:
             return done.result()
         finally:
             if not done.done():
-                task = await asyncio.wrap_future(running)
-                with suppress(RuntimeError):  # it has just ended, and its loop is closed
-                    task.get_loop().call_soon_threadsafe(task.cancel)
+                await asyncio.wrap_future(loop.started)
+                loop.cancel()
                 await asyncio.gather(asyncio.shield(done), return_exceptions=True)
             await progress.beat()
 
