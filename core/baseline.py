@@ -6,7 +6,7 @@ from pathlib import Path
 
 from pydantic import BaseModel, ValidationError
 
-from rebut.core.errors import UsageError
+from rebut.core.errors import UsageError, newer_format
 from rebut.core.files import MAX_SETTINGS_BYTES, read_at_most, replace_file
 from rebut.core.paths import BASELINE
 from rebut.core.schemas import Dismissal, at_least
@@ -23,7 +23,7 @@ class _Baseline(BaseModel, extra="forbid"):
 def read_baseline(data: bytes | None) -> dict[str, Dismissal]:
     table = parse_toml(data or b"", BASELINE)
     if isinstance(version := table.get("version"), int) and version > VERSION:
-        raise UsageError(f"{BASELINE} is in format {version}, from a newer rebut; upgrade rebut")
+        raise newer_format(BASELINE, version)
     try:
         return {entry.id: entry for entry in _Baseline.model_validate(table).dismissed}
     except ValidationError as error:

@@ -13,7 +13,7 @@ from typing import TypeVar
 from pydantic import BaseModel, ValidationError
 
 from rebut.core.cache import RECORDS, cache_outside
-from rebut.core.errors import UsageError
+from rebut.core.errors import UsageError, newer_format
 from rebut.core.files import replace_file
 
 FORMAT = 1
@@ -92,7 +92,7 @@ class _Folder:
         file = self._cache / self._below / name
         data = file.read_bytes()
         if (found := _Stamp.model_validate_json(data).cache_format) > FORMAT:
-            raise UsageError(f"{file} is in format {found}, from a newer rebut; upgrade rebut")
+            raise newer_format(file, found)
         with suppress(OSError):
             os.utime(file)  # used last, so pruned last
         return data

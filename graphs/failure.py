@@ -28,10 +28,9 @@ class Failure(NamedTuple):
 
     @classmethod
     def of_test(cls, case: Case, settings: Settings) -> Self:
-        output = case.failures[0].output if case.failures else ""
         named = f"{case.name} {case.outcome}"
         message = mask(f"{named}: {case.message}", settings)[:_OUTPUT_CHARS]
-        return cls("test", message, mask(output, settings)[-_OUTPUT_CHARS:], case=named)
+        return cls("test", message, mask(case.failure.output, settings)[-_OUTPUT_CHARS:], case=named)
 
     @property
     def fingerprint(self) -> str:

@@ -8,7 +8,7 @@ from pydantic import ValidationError
 from rebut.api import open_snapshot
 from rebut.core.bench import Bench, Run
 from rebut.core.cache import prune
-from rebut.core.errors import GapError, UsageError
+from rebut.core.errors import GapError, UsageError, newer_format
 from rebut.core.git import Git
 from rebut.core.schemas import Finding, Report
 from rebut.core.store import Store
@@ -42,9 +42,7 @@ def _read_report(file: Path) -> Report:
     except ValidationError as error:
         first = error.errors()[0]
         if first["loc"] == ("schema",) and isinstance(first["input"], int):
-            raise UsageError(
-                f"{file} is in format {first['input']}, from a newer rebut; upgrade rebut"
-            ) from None
+            raise newer_format(file, first["input"]) from None
         raise UsageError(f"{file} is not a report; write one with --format json") from None
 
 

@@ -104,13 +104,7 @@ async def _shown_by_running(
 ) -> Finding:
     for verdict in verdicts:
         if verdict.reproduction and finding.evidence != "reproduced":
-            try:
-                async with budget.deadline():
-                    finding = await reproduce(bench, finding, verdict.reproduction, verdict.patch)
-            except GapError as error:
-                finding = finding.model_copy(
-                    update={"reason": f"{finding.reason} (Not reproduced: {error}.)"}
-                )
+            finding = await reproduce(bench, budget, finding, verdict.reproduction, verdict.patch)
     return finding
 
 

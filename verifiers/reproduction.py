@@ -8,6 +8,7 @@ from pydantic import BaseModel, Field
 from rebut.core.agents.arguments import Arguments, Part
 from rebut.core.agents.protocol import Tool
 from rebut.core.bench import Bench, Run, Workspace
+from rebut.core.budget import Budget
 from rebut.core.errors import GapError
 from rebut.core.git import GitError
 from rebut.core.schemas import Finding, Reproduction, Suggestion
@@ -108,10 +109,11 @@ def started(run: Run) -> bool:
     return run.status not in _NOT_STARTED
 
 
-async def reproduce(bench: Bench, finding: Finding, script: Script, patch: str) -> Finding:
+async def reproduce(bench: Bench, budget: Budget, finding: Finding, script: Script, patch: str) -> Finding:
     """The finding as `reproduced`, or else as it was, with a word on why not."""
     try:
-        return await _reproduced(bench, finding, script.as_reproduction(), patch)
+        async with budget.deadline():
+            return await _reproduced(bench, finding, script.as_reproduction(), patch)
     except GapError as error:
         return finding.model_copy(update={"reason": f"{finding.reason} (Not reproduced: {error}.)"})
 

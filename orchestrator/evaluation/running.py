@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from rebut.api import review_in
 from rebut.core.bench import Bench
 from rebut.core.budget import Budget
 from rebut.core.errors import GapError, UsageError
@@ -19,8 +20,6 @@ from rebut.evaluation.scoring import score
 from rebut.evaluation.spending import Meter, added
 from rebut.evaluation.suite import Case, Suite, open_change
 from rebut.graphs.context import Context
-from rebut.graphs.review import review_graph
-from rebut.graphs.running import run_graph
 from rebut.lenses.catalog import Selection, select
 from rebut.models import open_models
 from rebut.options import Options, make_request
@@ -120,7 +119,7 @@ class _Run:
                 *(context.find(n, lens) for n in shards for lens in context.finders)
             )
             finding = meter.stage("lenses", [f for search in searches for f in search.findings])
-            report = await _run_review(context)
+            report = await review_in(context)
             spent = added(finding, meter.stage("refuters", report.findings))
             cited = [f for f in report.findings if f.evidence]
             arms["lenses"] = await _reading(bench, case, cited, finding, _unread(report))
@@ -130,16 +129,11 @@ class _Run:
             shown = [judged for judged in kept if judged.finding.evidence == "reproduced"]
             arms["reproduction"] = Reading(gap=gap or await _cannot_run(bench), findings=shown, spent=spent)
             if "critic" in self.arms:
-                report = await _run_review(replace(context, critic=models.critic(context.agents)))
+                report = await review_in(replace(context, critic=models.critic(context.agents)))
                 spent = added(spent, meter.stage("critic", report.findings))
                 gap = _unread(report) or _unverified(report)
                 arms["critic"] = await _reading(bench, case, report.confirmed, spent, gap)
             result.comments = await asyncio.gather(*(try_comment(context, one) for one in case.comments))
-
-
-async def _run_review(context: Context) -> Report:
-    report: Report = (await run_graph(review_graph, context, {"probed": {}}))["report"]
-    return report
 
 
 async def _reading(

@@ -11,7 +11,7 @@ from pydantic import BaseModel, ConfigDict, Field, TypeAdapter, ValidationError
 
 from rebut.api import open_snapshot
 from rebut.core.bench import Bench
-from rebut.core.errors import UsageError
+from rebut.core.errors import UsageError, newer_format
 from rebut.core.files import replace_file
 from rebut.core.snapshot import Snapshot, Target, Tree
 from rebut.core.snapshot.changes import examine, list_changes
@@ -84,13 +84,13 @@ def read_json(file: Path, shape: type[Data], what: str) -> Data:
         raise UsageError(f"cannot read {file} ({error.strerror}); name {what}") from None
     except ValidationError as error:
         problem = error.errors()[0]
-        if shape is Suite and (found := _newer_format(error)):
-            raise UsageError(f"{file} is in format {found}, from a newer rebut; upgrade rebut") from None
+        if shape is Suite and (found := _newer_version(error)):
+            raise newer_format(file, found) from None
         where = ".".join(map(str, problem["loc"])) or "the file"
         raise UsageError(f"{file} does not fit ({where}: {problem['msg']}); name {what}") from None
 
 
-def _newer_format(error: ValidationError) -> int | None:
+def _newer_version(error: ValidationError) -> int | None:
     given = (fault["input"] for fault in error.errors() if fault["loc"] == ("schema",))
     return next((number for number in given if isinstance(number, int) and number > 1), None)
 
